@@ -1,0 +1,1 @@
+"""acta: a distributed autotuner for CUDA kernels."""

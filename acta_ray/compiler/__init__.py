@@ -1,0 +1,1 @@
+"""NVRTC, its cache and its resource report."""

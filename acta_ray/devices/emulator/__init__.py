@@ -1,0 +1,1 @@
+"""Runs CUDA source on the host, one fiber per CUDA thread."""

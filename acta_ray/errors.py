@@ -1,0 +1,21 @@
+"""The errors that reach a user as a message, with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """A wrong call or description. The message names the file, the key and the mend."""
+
+
+class SweepError(RuntimeError):
+    """The machine failed the sweep. What the journal holds is kept, and the sweep can resume."""
+
+
+def spelling_hint(word: str, known: Iterable[str]) -> str:
+    """The mend for an unknown `word`: its nearest spelling, or else the choices."""
+    by_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_case, n=1)
+    if close:
+        return f"did you mean {by_case[close[0]]}?"
+    return f"choose from {', '.join(by_case.values())}" if by_case else "remove it"

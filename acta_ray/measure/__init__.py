@@ -1,0 +1,1 @@
+"""Verification, rungs of samples, and finals."""

@@ -1,0 +1,1 @@
+"""Performance models: pure arithmetic, one file per method."""

@@ -1,0 +1,1 @@
+"""What a sweep leaves behind: outcomes, the journal, and other tools' result formats."""

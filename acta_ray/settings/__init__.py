@@ -1,0 +1,1 @@
+"""Hydra's composition, validated once into frozen values."""

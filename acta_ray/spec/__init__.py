@@ -1,0 +1,1 @@
+"""What to tune: kernel descriptions, expressions, search spaces and plans."""
