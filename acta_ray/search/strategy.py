@@ -1,0 +1,43 @@
+"""What a strategy is given, and what it must answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from acta_ray.records.config import Config
+from acta_ray.spec.checks import Point
+from acta_ray.spec.space import Space
+
+Prior = Callable[[Config], float | None]
+Result = tuple[Mapping[str, Any], float | None]
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that is known before the first result."""
+
+    space: Space
+    rng: np.random.Generator
+    prior: Prior | None
+    warm: Sequence[Result]
+
+
+@dataclass
+class History:
+    """Written by `Search`, read by its strategy."""
+
+    taken: set[Point] = field(default_factory=set)
+    """Asked, told or skipped."""
+    pending: dict[Point, None] = field(default_factory=dict)
+    """Asked and not yet answered, oldest first."""
+    results: list[tuple[Point, float | None]] = field(default_factory=list)
+    """Times in ms, None for a failure. Only ever appended to; a point's last entry holds."""
+
+
+class Strategy(Protocol):
+    learns: ClassVar[bool]
+
+    def propose(self, history: History, count: int) -> list[Point]:
+        """Distinct legal points that are not taken; fewer than `count` only if no more exist."""
