@@ -1,0 +1,84 @@
+"""Reads the YAML that users write, within limits and without YAML 1.1's surprises."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from acta_ray.errors import UsageError
+
+MAX_FILE_BYTES = 1 << 20
+MAX_NODES = 100_000
+MAX_DEPTH = 32
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves `off`, `1:30`, `010` and dates as text, and reads `1e6` as a number."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+
+for _tag, _pattern in {
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "null": "~|null|Null|NULL|",
+    "int": r"[-+]?(0|[1-9][0-9_]{0,80}|0x[0-9a-fA-F]+)",
+    "float": r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+
+
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    try:
+        if limit is not None and path.stat().st_size > limit:
+            raise UsageError(f"{path}: larger than the limit of {limit:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; check the path") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping that the file holds."""
+    try:
+        loader = _Loader(read_bytes(path, MAX_FILE_BYTES))
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            raise UsageError(f"{path}: holds no keys; write lines such as `name: value`")
+        _inspect(root, path)
+        document: dict[str, Any] = loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UsageError(
+            f"{path}: line {line}: {error.problem}; indent with spaces, close each bracket, "
+            "and quote an expression that holds a comma, a colon or a leading symbol"
+        ) from None
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path}: {str(error).splitlines()[0]}; save it as UTF-8") from None
+    except RecursionError:
+        raise UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH}") from None
+    return document
+
+
+def _inspect(root: yaml.Node, path: Path) -> None:
+    """Refuses a key given twice, and aliases that expand past the limits."""
+    stack: list[tuple[yaml.Node, int]] = [(root, 0)]
+    for _ in range(MAX_NODES):
+        if not stack:
+            return
+        node, depth = stack.pop()
+        if depth > MAX_DEPTH:
+            raise UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH}")
+        if isinstance(node, yaml.SequenceNode):
+            stack += [(item, depth + 1) for item in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                where = f"{path}: line {key.start_mark.line + 1}"
+                if not isinstance(key, yaml.ScalarNode):
+                    raise UsageError(f"{where}: a key is a list or mapping; write a name")
+                if key.value in seen:
+                    raise UsageError(f"{where}: {key.value} is given twice; keep one")
+                seen.add(key.value)
+                stack.append((value, depth + 1))
+    raise UsageError(f"{path}: expands past the limit of {MAX_NODES:,} values; use fewer aliases")

@@ -1,0 +1,35 @@
+"""How many blocks of a kernel an SM holds at once."""
+
+from acta_ray.hardware.gpu import WARP_THREADS, Gpu
+
+# Allocation units, as in the toolkit's cuda_occupancy.h.
+REGISTER_UNIT = 256
+SHARED_UNIT_BYTES = 128
+SM_PARTITIONS = 4
+
+
+def _up(value: int, unit: int) -> int:
+    return -(-value // unit) * unit
+
+
+def resident_blocks(
+    gpu: Gpu, threads: int, registers: int, shared_bytes: int, barriers: int = 1
+) -> int:
+    """Blocks per SM; zero when one block does not fit. `shared_bytes` is static plus dynamic."""
+    warps = _up(threads, WARP_THREADS) // WARP_THREADS
+    warp_registers = _up(max(registers, 1) * WARP_THREADS, REGISTER_UNIT)
+    block_shared = _up(max(shared_bytes + gpu.reserved_shared_bytes, 1), SHARED_UNIT_BYTES)
+    limits = [
+        gpu.blocks_per_sm,
+        gpu.threads_per_sm // WARP_THREADS // warps,
+        SM_PARTITIONS * (gpu.registers_per_sm // SM_PARTITIONS // warp_registers) // warps,
+        gpu.shared_bytes_per_sm // block_shared,
+    ]
+    if gpu.has_tma:
+        limits.append(2 * gpu.blocks_per_sm // max(barriers, 1))
+    return min(limits)
+
+
+def occupancy(gpu: Gpu, threads: int, blocks: int) -> float:
+    """The share of an SM's warp slots that `blocks` resident blocks fill."""
+    return blocks * _up(threads, WARP_THREADS) / gpu.threads_per_sm

@@ -1,0 +1,55 @@
+"""The kinds of record that a journal holds. docs/results.md describes the format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from acta_ray.records.config import Value
+from acta_ray.records.outcome import Outcome, Reading, StoredConfig, Timing
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    """The first line. Results are reused only while `identity` is unchanged."""
+
+    format: int
+    sweep_id: str
+    kernel: str
+    timing: Timing
+    params: tuple[str, ...]
+    problem: Mapping[str, Value]
+    identity: Mapping[str, str]
+    gpu: Mapping[str, Any] | None = None  # the GPU table's entry
+
+
+@dataclass(frozen=True)
+class Start:
+    """One run of the command into the sweep's folder."""
+
+    time: str
+    host: str
+    workers: int
+    baseline: StoredConfig | None = None
+    pick: StoredConfig | None = None  # the model's
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finals:
+    """The leaders, timed again and interleaved on one GPU. The last such record stands."""
+
+    entrants: tuple[Outcome, ...]
+    readings: tuple[Reading, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """The sweep's parent run in one MLflow store."""
+
+    uri: str
+    run_id: str
+
+
+Entry = Header | Start | Outcome | Finals | Tracked

@@ -1,0 +1,114 @@
+"""What became of one configuration."""
+
+import statistics
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
+
+from acta_ray.records.config import Config, Value
+
+StoredConfig = Annotated[
+    Config,
+    GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_after_validator_function(
+            Config, handler(dict[str, Value])
+        )
+    ),
+]
+
+
+class Status(StrEnum):
+    OK = "ok"
+    STOPPED = "stopped"
+    UNVERIFIED = "unverified"
+    COMPILE_ERROR = "compile_error"
+    LAUNCH_ERROR = "launch_error"
+    WRONG_RESULT = "wrong_result"
+    CRASHED = "crashed"
+    TIMEOUT = "timeout"
+
+    @property
+    def usable(self) -> bool:
+        return self in (Status.OK, Status.STOPPED, Status.UNVERIFIED)
+
+
+class Timing(StrEnum):
+    """Where a sweep's times come from."""
+
+    MEASURED = "measured"
+    REPLAYED = "replayed"
+    PREDICTED = "predicted"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a kernel needs of an SM. Over several launches, the worst of each."""
+
+    registers: int
+    spill_bytes: int
+    shared_bytes: int
+    occupancy: float
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The GPU's state as a rung ended, from NVML. None where the GPU does not say."""
+
+    sm_clock_mhz: int | None = None
+    memory_clock_mhz: int | None = None
+    power_w: float | None = None
+    temperature_c: int | None = None
+    throttled_by: tuple[str, ...] = ()
+    other_processes: int = 0
+
+
+Sample = tuple[float, ...]
+"""One timed run of the workload: each launch's milliseconds."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    params: StoredConfig
+    status: Status
+    reason: str = ""
+    log: str = ""
+    launch_samples_ms: tuple[Sample, ...] = ()
+    predicted_ms: float | None = None
+    max_error: float | None = None
+    resources: Resources | None = None
+    flops: float | None = None
+    bytes_moved: float | None = None
+    readings: tuple[Reading, ...] = ()
+    worker: str = ""
+    compile_s: float = 0.0
+    verify_s: float = 0.0
+    measure_s: float = 0.0
+    elapsed_s: float = 0.0  # of the sweep, over all its runs, when this was recorded
+
+    @property
+    def samples_ms(self) -> tuple[float, ...]:
+        return tuple(map(sum, self.launch_samples_ms))
+
+    @cached_property
+    def time_ms(self) -> float | None:
+        timed = self.status.usable and self.launch_samples_ms
+        return statistics.median(self.samples_ms) if timed else None
+
+    @property
+    def score_ms(self) -> float | None:
+        """What ranks it. A sweep has times or predictions to rank by, never a mixture."""
+        if not self.status.usable:
+            return None
+        return self.time_ms if self.launch_samples_ms else self.predicted_ms
+
+
+RESULT_COLUMNS = (
+    *("status", "time_ms", "predicted_ms", "samples", "reason"),
+    *("gbytes_per_s", "tflops", "predicted_gbytes_per_s", "predicted_tflops", "max_error"),
+    *(field.name for field in fields(Resources)),
+)

@@ -1,0 +1,90 @@
+"""Validation of what users write, with messages that name the file, the key and the mend."""
+
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from acta_ray.errors import UsageError, spelling_hint
+
+MAX_REPORTED = 5
+
+_MENDS = {
+    "bool_parsing": "write true or false",
+    "bool_type": "write true or false",
+    "dict_type": "write a mapping, as in {key: value}",
+    "float_parsing": "write a number",
+    "float_type": "write a number",
+    "int_from_float": "write a whole number",
+    "int_parsing": "write a whole number",
+    "int_type": "write a whole number",
+    "model_type": "write a mapping, as in {key: value}",
+    "path_type": "write a path",
+    "string_type": "write text",
+    "tuple_type": "write a list, as in [a, b]",
+}
+
+
+class Node(BaseModel):
+    """A frozen section of a user's file. A key left empty takes its default."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True
+    )
+
+    @classmethod
+    def shorthand(cls, raw: Any) -> Any:
+        """Rewrites the section's shorter spellings as the full mapping."""
+        return raw
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, raw: Any) -> Any:
+        raw = cls.shorthand(raw)
+        if not isinstance(raw, Mapping):
+            return raw
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in raw:
+            if key not in known:
+                raise at_key(key, f"unknown key; {spelling_hint(str(key), known)}")
+        return {key: value for key, value in raw.items() if value is not None}
+
+    @classmethod
+    def parse(cls, raw: Any, origin: str) -> Self:
+        """Validates `raw`, which came from the file or call named `origin`."""
+        try:
+            return cls.model_validate(raw)
+        except ValidationError as error:
+            # Pydantic also calls a list too short when its only item was refused.
+            found = [d for d in error.errors() if d["type"] != "too_short" or not d["input"]]
+            lines = [f"{origin}: {_explain(detail)}" for detail in found]
+            raise UsageError("\n".join(lines[:MAX_REPORTED])) from None
+
+
+def at_key(key: object, message: str) -> PydanticCustomError:
+    """An error, for a validator to raise, about one key of its section."""
+    return PydanticCustomError("at_key", "{message}", {"key": str(key), "message": message})
+
+
+def key_path(location: Sequence[int | str]) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
+    return "".join(steps).removeprefix(".").replace(".[key]", "")
+
+
+def _explain(detail: ErrorDetails) -> str:
+    kind, context, location = detail["type"], detail.get("ctx", {}), detail["loc"]
+    given = reprlib.repr(detail["input"])
+    if kind == "at_key":
+        location, message = (*location, context["key"]), context["message"]
+    elif kind == "value_error":
+        message = str(context["error"])
+    elif kind == "missing":
+        message = "missing; add it"
+    elif kind == "literal_error":
+        message = f"{given} is not a choice; write {context['expected']}"
+    else:
+        mend = _MENDS.get(kind, detail["msg"].replace("Input should be", "write a value"))
+        message = f"{given} will not do; {mend}"
+    return f"{key_path(location)}: {message}" if location else message

@@ -1,0 +1,156 @@
+"""A kernel's arguments, as a description declares them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, field_validator, model_validator
+
+from acta_ray.schema import Node, at_key
+from acta_ray.spec.dtypes import canonical
+from acta_ray.spec.fields import Formula, Formulas, Name
+
+Role = Literal["in", "out", "inout", "scratch"]
+Array = np.ndarray[Any, Any]
+
+
+class ArgKind(Enum):
+    ARRAY = "an array"
+    SCALAR = "a scalar"
+    STRUCT = "a struct"
+    TENSOR_MAP = "a tensor map"
+
+
+def host_array(raw: Any) -> Array:
+    """A NumPy, CuPy or PyTorch array as a contiguous one on the host."""
+    if hasattr(raw, "detach"):
+        raw = raw.detach().cpu()
+    elif hasattr(raw, "__cuda_array_interface__"):
+        raw = raw.get()
+    array = np.ascontiguousarray(raw)
+    if canonical(array.dtype.name) is None:
+        raise ValueError(f"holds {array.dtype} values; give an array of numbers")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+class Fill(Node):
+    """What an array holds before a launch. At most one key is given."""
+
+    constant: Formula | None = None
+    uniform: Annotated[Formulas, Field(min_length=2, max_length=2)] | None = None
+    normal: Annotated[Formulas, Field(min_length=2, max_length=2)] | None = None
+    arange: Formula | None = None
+
+    @classmethod
+    def shorthand(cls, raw: Any) -> Any:
+        if isinstance(raw, Mapping):
+            return raw
+        named = {
+            "zeros": {"constant": 0},
+            "ones": {"constant": 1},
+            "random": {},
+            "uniform": {},
+            "normal": {"normal": [0, 1]},
+            "arange": {"arange": 0},
+        }
+        return named.get(str(raw), {"constant": raw})
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(self.model_fields_set) > 1:
+            raise ValueError(f"gives {' and '.join(sorted(self.model_fields_set))}; keep one")
+        return self
+
+
+class Tolerance(Node):
+    rtol: Formula | None = None
+    atol: Formula | None = None
+
+
+class MapSpec(Node):
+    """A tensor map over an array. `box` is in the order of the array's shape."""
+
+    of: Name
+    box: Formulas
+    swizzle: Formula | None = None
+
+
+_KEYS = {
+    ArgKind.ARRAY: {"dtype", "shape", "role", "fill", "file", "data", "constant", "tolerance"},
+    ArgKind.SCALAR: {"dtype", "value"},
+    ArgKind.STRUCT: {"fields"},
+    ArgKind.TENSOR_MAP: {"tensor_map"},
+}
+
+
+class Arg(Node):
+    name: Name
+    dtype: str | None = None
+    shape: Formulas | None = None
+    role: Role | None = None
+    fill: Fill | None = None
+    file: Path | None = None
+    data: Annotated[Array, PlainValidator(host_array)] | None = None
+    constant: bool = False
+    tolerance: Tolerance | None = None
+    value: Formulas | None = None
+    fields: Annotated[tuple["Arg", ...], Field(min_length=1)] | None = None
+    tensor_map: MapSpec | None = None
+
+    @classmethod
+    def shorthand(cls, raw: Any) -> Any:
+        if not isinstance(raw, Mapping):
+            return raw
+        # A live array is `data`, whichever key it came under; a live value knows its type.
+        live = {key for key in ("value", "fill") if getattr(raw.get(key), "ndim", 0)}
+        raw = {"data" if key in live else key: value for key, value in raw.items()}
+        if isinstance(raw.get("value"), np.generic):
+            raw.setdefault("dtype", raw["value"].dtype)
+        if raw.get("constant") is True:
+            raw.setdefault("role", "in")
+        return raw
+
+    @field_validator("dtype", mode="before")
+    @classmethod
+    def _numpy_type(cls, raw: Any) -> Any:
+        if isinstance(raw, np.dtype) or (isinstance(raw, type) and issubclass(raw, np.generic)):
+            return np.dtype(raw).name
+        return raw
+
+    @property
+    def kind(self) -> ArgKind:
+        if self.fields:
+            return ArgKind.STRUCT
+        if self.tensor_map:
+            return ArgKind.TENSOR_MAP
+        is_array = self.value is None and self.model_fields_set & _KEYS[ArgKind.ARRAY] - {"dtype"}
+        return ArgKind.ARRAY if is_array else ArgKind.SCALAR
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key in sorted(self.model_fields_set - _KEYS[self.kind] - {"name"}):
+            raise at_key(key, f"{self.name} is {self.kind.value}, which takes no {key}; remove it")
+        stored = sorted(self.model_fields_set & {"fill", "file", "data"})
+        typed_by_data = self.file or self.data is not None
+        if self.dtype is None and "dtype" in _KEYS[self.kind] and not typed_by_data:
+            raise at_key("dtype", f"missing; add the type of {self.name}, such as float32")
+        if self.kind is not ArgKind.ARRAY:
+            return self
+        if self.role is None:
+            raise at_key("role", "missing; add in, out, inout or scratch")
+        if len(stored) > 1:
+            raise at_key(stored[1], f"{self.name} has both {' and '.join(stored)}; keep one")
+        if stored and self.role == "out":
+            raise at_key(stored[0], "an `out` array starts poisoned; use role: inout to fill it")
+        if self.constant and self.role != "in":
+            raise at_key("role", "a __constant__ array is read-only; write role: in")
+        return self
+
+
+def flatten(args: Sequence[Arg], key: str = "args") -> Iterator[tuple[str, Arg]]:
+    """Each argument and each field of a struct, with its key."""
+    for index, arg in enumerate(args):
+        yield f"{key}[{index}]", arg
+        yield from flatten(arg.fields or (), f"{key}[{index}].fields")

@@ -1,0 +1,168 @@
+"""The keys of a kernel description. docs/description.md is their reference."""
+
+import reprlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
+
+from acta_ray.records.config import Value
+from acta_ray.schema import Node, at_key
+from acta_ray.spec.arguments import Arg, Tolerance
+from acta_ray.spec.dtypes import canonical, dtype_of
+from acta_ray.spec.fields import Dim3, Formula, Formulas, Name, Texts, as_list
+from acta_ray.spec.functions import UserFunction
+from acta_ray.spec.queues import Queue
+from acta_ray.spec.values import parameter_values
+
+Passing = Literal["macro", "constexpr", "template", "none"]
+Function = Annotated[UserFunction, PlainValidator(UserFunction.parse)]
+ANY = "*"
+"""The key of the entry that holds for every name or type not listed."""
+
+
+def _values(raw: Any) -> tuple[Value, ...]:
+    try:
+        return parameter_values(raw, "")
+    except ValueError as error:
+        raise ValueError(str(error).removeprefix(": ")) from None
+
+
+def _one_value(raw: Any) -> Value:
+    if isinstance(raw, list | tuple | Mapping):
+        raise ValueError(f"{reprlib.repr(raw)} will not do; write one value")
+    return _values([raw])[0]
+
+
+def _quote_types(raw: Any) -> Any:
+    """Lets a bare type name stand where an expression is expected."""
+    if not isinstance(raw, Mapping):
+        return raw
+    is_type = {k: isinstance(v, str) and canonical(v) and v not in raw for k, v in raw.items()}
+    return {key: repr(value) if is_type[key] else value for key, value in raw.items()}
+
+
+Definitions = Annotated[dict[Name, Formula], BeforeValidator(_quote_types)]
+
+
+class Launch(Node):
+    grid: Dim3
+    block: Dim3
+    cluster: Dim3 | None = None
+    shared_bytes: Formula | None = None
+    function: str | None = None
+    args: tuple[Name, ...] | None = None
+    defines: Definitions = Field(default_factory=dict)
+
+
+class Reference(Node):
+    """A Python function, or with none, the baseline configuration's own output."""
+
+    function: Function | Literal["baseline"]
+    device: Literal["host", "gpu"] = "host"
+
+    @classmethod
+    def shorthand(cls, raw: Any) -> Any:
+        return raw if isinstance(raw, Mapping) else {"function": raw}
+
+    @field_validator("function", mode="plain")
+    @classmethod
+    def _function(cls, raw: Any) -> UserFunction | str:
+        return raw if isinstance(raw, str) and raw == "baseline" else UserFunction.parse(raw)
+
+
+class Work(Node):
+    flops: Formula | None = None
+    bytes: Formula | None = None
+
+
+class NamedProblem(Node):
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100, coerce_numbers_to_str=True)]
+    weight: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
+    problem: Definitions = Field(default_factory=dict)
+
+    @classmethod
+    def shorthand(cls, raw: Any) -> Any:
+        if not isinstance(raw, Mapping) or "problem" in raw:
+            return raw
+        own = {key: value for key, value in raw.items() if key in ("name", "weight")}
+        return {**own, "problem": {key: value for key, value in raw.items() if key not in own}}
+
+
+class Description(Node):
+    name: Annotated[str, Field(min_length=1)]
+    source: Path | None = None
+    code: str | None = None
+    function: str | None = None
+    include: Annotated[tuple[Path, ...], BeforeValidator(as_list)] = ()
+    flags: Texts = ()
+    defines: Definitions = Field(default_factory=dict)
+    pass_as: dict[str, Passing] = Field(default_factory=dict)
+
+    problem: Definitions = Field(default_factory=dict)
+    problems: tuple[NamedProblem, ...] = ()
+    check: Definitions | None = None
+    params: dict[Name, Annotated[tuple[Value, ...], PlainValidator(_values)]]
+    constraints: Formulas = ()
+    baseline: dict[Name, Annotated[Value, PlainValidator(_one_value)]] | None = None
+
+    args: Annotated[tuple[Arg, ...], Field(min_length=1)]
+    inputs: Function | None = None
+    queues: tuple[Queue, ...] = ()
+    launch: Launch | None = None
+    launches: tuple[Launch, ...] = ()
+
+    reference: Reference | None = None
+    compare: Function | None = None
+    tolerance: dict[str, Tolerance] = Field(default_factory=dict)
+
+    work: Work = Field(default_factory=Work)
+    model: str | Function | None = None
+
+    @classmethod
+    def shorthand(cls, raw: Any) -> Any:
+        if isinstance(raw, Mapping) and isinstance(raw.get("launch"), list | tuple):
+            return {"launches" if key == "launch" else key: value for key, value in raw.items()}
+        return raw
+
+    @field_validator("pass_as", mode="before")
+    @classmethod
+    def _passing_for_all(cls, raw: Any) -> Any:
+        return raw if isinstance(raw, Mapping) else {ANY: raw}
+
+    @field_validator("tolerance", mode="before")
+    @classmethod
+    def _tolerance_by_type(cls, raw: Any) -> Any:
+        if not isinstance(raw, Mapping):
+            return raw
+        by_type = {dtype_of(k).name: v for k, v in raw.items() if isinstance(v, Mapping)}
+        for_all = {key: value for key, value in raw.items() if not isinstance(value, Mapping)}
+        return {ANY: for_all, **by_type}
+
+    @field_validator("model", mode="plain")
+    @classmethod
+    def _model(cls, raw: Any) -> str | UserFunction:
+        return raw if isinstance(raw, str) and raw.isidentifier() else UserFunction.parse(raw)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.source is None and self.code is None:
+            raise at_key("source", "missing; add the path of the .cu file, or its text as `code`")
+        if self.source is not None and self.code is not None:
+            raise at_key("code", "both `source` and `code` are given; keep one")
+        if not self.steps:
+            raise at_key("launch", "missing; add it, with a grid and a block")
+        if self.launch and self.launches:
+            raise at_key("launches", "both `launch` and `launches` are given; keep one")
+        if not self.function and not all(step.function for step in self.steps):
+            raise at_key("function", "missing; add the name of the __global__ function")
+        if self.reference is None and self.compare is None:
+            raise at_key("reference", "missing; add file.py:function, or `baseline`")
+        if not self.params:
+            raise at_key("params", "empty; add a parameter, such as BLOCK: [128, 256]")
+        return self
+
+    @property
+    def steps(self) -> tuple[Launch, ...]:
+        return (self.launch,) if self.launch else self.launches

@@ -1,0 +1,47 @@
+"""The kinds of value that a description's keys take."""
+
+import re
+import reprlib
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from acta_ray.spec.expression import Expr
+
+
+def _name(raw: Any) -> str:
+    if not isinstance(raw, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", raw):
+        raise ValueError(f"{reprlib.repr(raw)} is not a name; use letters, digits and _, as in C")
+    return raw
+
+
+def _formula(raw: Any) -> Expr:
+    if isinstance(raw, np.generic):
+        raw = raw.item()
+    if not isinstance(raw, str | int | float):
+        raise ValueError(f"{reprlib.repr(raw)} will not do; write a number or an expression")
+    return Expr(raw)
+
+
+def as_list(raw: Any) -> Any:
+    """Lets one item stand for a list of it."""
+    return raw if isinstance(raw, list | tuple) else [raw]
+
+
+def _formulas(raw: Any) -> Any:
+    """Rejoins `[ceil_div(n, 4)]`, which YAML splits at the comma unless it is quoted."""
+    items: list[Any] = []
+    for item in as_list(raw):
+        if items and isinstance(items[-1], str) and items[-1].count("(") > items[-1].count(")"):
+            items[-1] += f", {item}"
+        else:
+            items.append(item)
+    return items
+
+
+Name = Annotated[str, PlainValidator(_name)]
+Formula = Annotated[Expr, PlainValidator(_formula)]
+Formulas = Annotated[tuple[Formula, ...], BeforeValidator(_formulas)]
+Dim3 = Annotated[Formulas, Field(min_length=1, max_length=3)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(as_list)]

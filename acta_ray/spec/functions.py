@@ -1,0 +1,136 @@
+"""The Python functions that a description names. They are the user's own code, and trusted."""
+
+import hashlib
+import inspect
+import reprlib
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.spec.snapshot import Snapshot, python_files
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    """`file.py:name`, or a live callable. Either can be sent to another process or node."""
+
+    name: str
+    path: Path | None = None
+    files: Snapshot | None = None
+    pickled: bytes | None = None
+    digest: str = ""
+    where: str = ""
+
+    @classmethod
+    def parse(cls, raw: Any) -> "UserFunction":
+        if callable(raw):
+            try:
+                pickled = cloudpickle.dumps(raw)
+            except Exception as error:
+                raise ValueError(f"cannot be sent to a worker ({error}); use plain data") from None
+            code = getattr(raw, "__code__", None)
+            digest = hashlib.sha256(_behaviour(code).encode() if code else pickled).hexdigest()
+            return cls(getattr(raw, "__name__", "callable"), pickled=pickled, digest=digest)
+        file, _, name = raw.rpartition(":") if isinstance(raw, str) else ("", "", "")
+        if not file or not name.strip().isidentifier():
+            raise ValueError(f"{reprlib.repr(raw)} names no function; write file.py:function")
+        return cls(name.strip(), Path(file.strip()))
+
+    def located(self, folder: Path, where: str) -> "UserFunction":
+        """This function with its files read, so that later edits cannot reach the sweep."""
+        if self.path is None:
+            return replace(self, where=where)
+        path = (folder / self.path.expanduser()).resolve()
+        if not path.is_file():
+            raise UsageError(f"{where}: no file {path}; paths are relative to the description")
+        files = python_files(path)
+        digest = f"{self.name}:{files.content_digest}"
+        return replace(self, path=path, files=files, digest=digest, where=where)
+
+    def takes(self) -> tuple[str, ...]:
+        """The names of its parameters."""
+        return tuple(p.name for p in self._parameters() if p.kind not in _VARIADIC)
+
+    def needs(self) -> tuple[str, ...]:
+        """The names of its parameters that have no default."""
+        named = (p for p in self._parameters() if p.kind not in _VARIADIC)
+        return tuple(p.name for p in named if p.default is p.empty)
+
+    def select(self, usual: Mapping[str, Any], on_request: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that it names, and all the `usual` ones if it takes `**kwargs`."""
+        offered = {**on_request, **usual}
+        for name in self.needs():
+            if name not in offered:
+                raise UsageError(
+                    f"{self.where}: {self.name}() takes `{name}`, which the description does "
+                    f"not define; {spelling_hint(name, offered)}"
+                )
+        rest = usual if any(p.kind is p.VAR_KEYWORD for p in self._parameters()) else {}
+        return {**rest, **{name: offered[name] for name in self.takes() if name in offered}}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        function = _load(self)
+        try:
+            return function(*args, **kwargs)
+        except (Exception, SystemExit) as error:
+            raise self._failed(f"{self.name}()", error) from error
+
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(_signature(self).parameters.values())
+
+    def _failed(self, what: str, error: BaseException) -> UsageError:
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        own = [frame for frame in frames if frame.filename == str(self.path)] or frames[:1]
+        at = f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
+        return UsageError(f"{self.where}: {what} raised {type(error).__name__}{at}: {error}")
+
+
+_VARIADIC = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+
+
+def _behaviour(code: CodeType) -> str:
+    """The code without its file and lines, which differ each time a notebook's cell runs."""
+    constants = [_behaviour(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return repr((code.co_code, code.co_names, constants))
+
+
+@cache
+def _signature(function: UserFunction) -> inspect.Signature:
+    return inspect.signature(_load(function))
+
+
+@cache
+def _load(function: UserFunction) -> Callable[..., Any]:
+    try:
+        if function.pickled is not None:
+            return cloudpickle.loads(function.pickled)  # type: ignore[no-any-return]
+        assert function.path and function.files
+        members = vars(_run_file(function.path, function.files))
+    except (Exception, SystemExit) as error:
+        raise function._failed("loading it", error) from error
+    callables = {name: member for name, member in members.items() if callable(member)}
+    if function.name not in callables:
+        raise UsageError(
+            f"{function.where}: {function.path} has no function {function.name}; "
+            f"{spelling_hint(function.name, callables)}"
+        )
+    return callables[function.name]
+
+
+@cache
+def _run_file(path: Path, files: Snapshot) -> ModuleType:
+    """Runs the file's snapshot under its own path, so that it finds data that lies beside it."""
+    module = ModuleType(f"_acta_user_{files.digest}_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    sys.path += [str(files.mirror(path.parent)), str(path.parent)]
+    exec(compile(files.contents[path], path, "exec"), vars(module))
+    return module

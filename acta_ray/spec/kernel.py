@@ -1,0 +1,138 @@
+"""A kernel: a description whose names are checked and whose files are read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from acta_ray.documents import read_bytes
+from acta_ray.errors import UsageError
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.paths import INCLUDE
+from acta_ray.records.config import Config, Value
+from acta_ray.spec.arguments import Arg, ArgKind, Array, flatten, host_array
+from acta_ray.spec.description import Description
+from acta_ray.spec.expression import Expr
+from acta_ray.spec.flags import split_flags
+from acta_ray.spec.functions import UserFunction
+from acta_ray.spec.names import check_names
+from acta_ray.spec.scope import Scope, evaluate_problem, gpu_values
+from acta_ray.spec.snapshot import MAX_SOURCE_BYTES, Snapshot, cuda_files
+
+CHECK_SM_COUNT = 2
+"""The SMs that a check problem is planned for: so few that each block wraps its rings."""
+
+Problem = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    description: Description
+    origin: str
+    source: Path
+    files: Snapshot
+    flags: tuple[str, ...]
+    arrays: Mapping[str, Array]  # given live, or in .npy files
+    inputs: UserFunction | None
+    reference: UserFunction | None
+    compare: UserFunction | None
+    model: UserFunction | str | None
+
+    @property
+    def name(self) -> str:
+        return self.description.name
+
+    @cached_property
+    def problem(self) -> Problem:
+        return evaluate_problem(self.description.problem)
+
+    @cached_property
+    def args(self) -> Mapping[str, Arg]:
+        """The arguments by name, with the arrays that lie inside structs."""
+        inner = (arg for _, arg in flatten(self.description.args) if arg.kind is ArgKind.ARRAY)
+        return {arg.name: arg for arg in (*inner, *self.description.args)}
+
+    @property
+    def checks_against_baseline(self) -> bool:
+        return self.description.reference is not None and self.reference is None
+
+    def baseline(self) -> Config:
+        """The declared baseline. A parameter that it leaves out takes its first value."""
+        firsts = {name: values[0] for name, values in self.description.params.items()}
+        return Config({**firsts, **(self.description.baseline or {})})
+
+    def with_problem(self, changes: Mapping[str, Expr]) -> "Kernel":
+        """The same kernel on one other problem."""
+        update = {"problem": {**self.description.problem, **changes}, "problems": ()}
+        return replace(self, description=self.description.model_copy(update=update))
+
+    def scope(self, config: Mapping[str, Value], gpu: Gpu, problem: Problem | None = None) -> Scope:
+        values = {**gpu_values(gpu), **(self.problem if problem is None else problem), **config}
+        return Scope(values, self.description.defines)
+
+    def check_problem(self, config: Config, gpu: Gpu) -> Problem:
+        scope = self.scope(config, gpu)
+        changes = {name: e(scope) for name, e in (self.description.check or {}).items()}
+        return evaluate_problem(self.description.problem, changes)
+
+    def params_behind(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The parameters among `names`, and those that the defines among them read."""
+        reached = set(names)
+        for name, definition in reversed(self.description.defines.items()):
+            if name in reached:
+                reached.update(definition.names)
+        return tuple(name for name in self.description.params if name in reached)
+
+
+def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
+    """Validates a description. Its paths are relative to `folder`; `origin` names it in errors."""
+    description = Description.parse(raw, origin)
+    check_names(description, origin)
+
+    def existing(path: Path, key: str, is_folder: bool = False) -> Path:
+        full = (folder / path.expanduser()).resolve()
+        if not (full.is_dir() if is_folder else full.is_file()):
+            kind = "folder" if is_folder else "file"
+            raise UsageError(f"{origin}: {key}: no {kind} {full}; write its path from {folder}")
+        return full
+
+    def located(function: object, key: str) -> UserFunction | None:
+        if not isinstance(function, UserFunction):
+            return None
+        return function.located(folder, f"{origin}: {key}")
+
+    if description.source:
+        source = existing(description.source, "source")
+        text = read_bytes(source, MAX_SOURCE_BYTES)
+    else:
+        source, text = folder.resolve() / "inline_code.cu", (description.code or "").encode()
+    flags, flagged_dirs = split_flags(description.flags, f"{origin}: flags")
+    include = [existing(path, "include", True) for path in (*description.include, *flagged_dirs)]
+    arrays = {arg.name: arg.data for _, arg in flatten(description.args) if arg.data is not None}
+    for key, arg in flatten(description.args):
+        if arg.file:
+            arrays[arg.name] = _read_array(existing(arg.file, f"{key}.file"), f"{origin}: {key}")
+    model = description.model
+    return Kernel(
+        description,
+        origin,
+        source,
+        cuda_files(source, text, [*include, source.parent, INCLUDE]),
+        flags,
+        arrays,
+        located(description.inputs, "inputs"),
+        located(description.reference and description.reference.function, "reference"),
+        located(description.compare, "compare"),
+        model if isinstance(model, str) else located(model, "model"),
+    )
+
+
+def _read_array(path: Path, where: str) -> Array:
+    try:
+        with path.open("rb") as file:
+            return host_array(np.lib.format.read_array(file))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{where}.file: {path}: {error}; save it with numpy.save") from None

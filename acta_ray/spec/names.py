@@ -1,0 +1,137 @@
+"""Checks that each name in a description is defined once, and before it is used."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.records.outcome import RESULT_COLUMNS
+from acta_ray.schema import Node
+from acta_ray.spec.arguments import ArgKind, flatten
+from acta_ray.spec.description import ANY, Description
+from acta_ray.spec.dtypes import dtype_of
+from acta_ray.spec.expression import Expr
+from acta_ray.spec.scope import GPU_NAMES
+
+
+def expressions(value: Any, key: str = "") -> Iterator[tuple[str, Expr]]:
+    """Every expression under `value`, with its key."""
+    if isinstance(value, Expr):
+        yield key, value
+    elif isinstance(value, Node | Mapping):
+        for name, item in dict(value).items():
+            yield from expressions(item, key if name == ANY else f"{key}.{name}".lstrip("."))
+    elif isinstance(value, tuple):
+        for index, item in enumerate(value):
+            yield from expressions(item, f"{key}[{index}]")
+
+
+def check_names(description: Description, origin: str) -> None:
+    """Also tells each expression where it stands, for the errors that evaluating it may raise."""
+    for key, expression in expressions(description):
+        expression.where = f"{origin}: {key}"
+    try:
+        _check_clashes(description)
+        _check_mentions(description)
+        _check_arguments(description)
+    except UsageError as error:
+        raise UsageError(f"{origin}: {error}") from None
+    _check_expressions(description)
+
+
+def _known(name: str, known: Collection[str], key: str, what: str) -> None:
+    if name not in known:
+        raise UsageError(f"{key}: there is no {what} named {name}; {spelling_hint(name, known)}")
+
+
+def _check_clashes(description: Description) -> None:
+    owners = dict.fromkeys(GPU_NAMES, "a figure of the GPU")
+
+    def claim(name: str, key: str) -> None:
+        if name in owners:
+            raise UsageError(f"{key}: {name} clashes with {owners[name]}; rename one")
+        owners[name] = key
+
+    for name in description.problem:
+        claim(name, f"problem.{name}")
+    for name in description.params:
+        if name in RESULT_COLUMNS:
+            raise UsageError(f"params.{name}: {name} clashes with a result column; rename it")
+        claim(name, f"params.{name}")
+    for name, definition in description.defines.items():
+        if definition.text != name:  # `N: N` hands a problem's value to the source
+            claim(name, f"defines.{name}")
+    for index, launch in enumerate(description.launches):
+        for name in launch.defines.keys() & description.params.keys():
+            claim(name, f"launches[{index}].defines.{name}")
+    values = set(owners)
+    for key, arg in flatten(description.args):
+        if arg.kind is ArgKind.SCALAR and ".fields" in key:
+            continue
+        if arg.kind is ArgKind.SCALAR and arg.name in values:  # such as {name: n, value: n}
+            values.remove(arg.name)
+            del owners[arg.name]
+        claim(arg.name, f"{key}.name")
+    for index, queue in enumerate(description.queues):
+        claim(queue.name, f"queues[{index}].name")
+    names = [named.name.lower() for named in description.problems]
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise UsageError(f"problems[{index}].name: {name} is used twice; rename one")
+
+
+def _check_mentions(description: Description) -> None:
+    for name in description.check or {}:
+        _known(name, description.problem, f"check.{name}", "key of `problem`")
+    for index, named in enumerate(description.problems):
+        for name in named.problem:
+            _known(name, description.problem, f"problems[{index}].{name}", "key of `problem`")
+    for name in description.baseline or {}:
+        _known(name, description.params, f"baseline.{name}", "parameter")
+    passed = [*description.params, *description.defines]
+    passed += [name for launch in description.steps for name in launch.defines]
+    for name in description.pass_as.keys() - {ANY}:
+        _known(name, passed, f"pass_as.{name}", "parameter or define")
+    passable = [arg.name for arg in description.args if not arg.constant]
+    for index, launch in enumerate(description.steps):
+        key = "launch" if description.launch else f"launches[{index}]"
+        for name in launch.args or ():
+            _known(name, passable, f"{key}.args", "argument")
+    sources = [arg.name for _, arg in flatten(description.args) if arg.role or arg.tensor_map]
+    for index, queue in enumerate(description.queues):
+        _known(queue.of, sources, f"queues[{index}].of", "array or tensor map")
+
+
+def _check_arguments(description: Description) -> None:
+    args = list(flatten(description.args))
+    arrays = [arg.name for _, arg in args if arg.kind is ArgKind.ARRAY]
+    for key, arg in args:
+        if arg.tensor_map:
+            _known(arg.tensor_map.of, arrays, f"{key}.tensor_map.of", "array")
+        if arg.dtype and arg.dtype not in {*description.problem, *description.defines}:
+            try:
+                for name in description.params.get(arg.dtype, [arg.dtype]):
+                    dtype_of(name)
+            except UsageError as error:
+                raise UsageError(f"{key}.dtype: {error}") from None
+        if arg.kind is ArgKind.SCALAR and arg.value is None and not description.inputs:
+            raise UsageError(f"{key}.value: missing; add it, or a shape and a role for an array")
+        if arg.kind is ArgKind.ARRAY and arg.shape is None:
+            from_inputs = description.inputs and arg.role in ("in", "inout")
+            if not (from_inputs or arg.file or arg.data is not None):
+                raise UsageError(f"{key}.shape: missing; add it, as in shape: [n]")
+    if not any(arg.role in ("out", "inout") for _, arg in args):
+        raise UsageError("args: nothing can be checked; give an array the role out or inout")
+
+
+def _check_expressions(description: Description) -> None:
+    known: list[str] = []
+    for name, definition in description.problem.items():
+        for variant in (description.problem, *(named.problem for named in description.problems)):
+            variant.get(name, definition).require(known)
+        known.append(name)
+    known += [*GPU_NAMES, *description.params]
+    for name, definition in description.defines.items():
+        definition.require(known)
+        known.append(name)
+    for _, expression in expressions(description):
+        expression.require(known)

@@ -1,0 +1,89 @@
+"""Plans: all that the compiler and the devices see of a configuration."""
+
+from dataclasses import dataclass
+
+from acta_ray.hardware.tma import TensorMap
+from acta_ray.records.config import Config, Value
+from acta_ray.spec.arguments import Role
+from acta_ray.spec.dtypes import DType
+
+Dim3 = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One compilation of the kernel's source, after `prelude`."""
+
+    prelude: str
+    functions: tuple[str, ...]
+    constants: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    dtype: DType
+    shape: tuple[int, ...] | None  # None where the `inputs` function decides
+    role: Role
+    fill: tuple[str, tuple[float, ...]] | None  # its kind and numbers
+    constant: bool
+    rtol: float | None
+    atol: float | None
+
+    @property
+    def is_output(self) -> bool:
+        return self.role in ("out", "inout")
+
+
+@dataclass(frozen=True)
+class Pointer:
+    name: str  # of its buffer
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """One number, or a struct's fixed array of them. With no values, `inputs` gives one."""
+
+    name: str
+    dtype: DType
+    values: tuple[Value, ...] | None
+
+
+@dataclass(frozen=True)
+class Struct:
+    name: str
+    fields: tuple["Argument", ...]
+
+
+@dataclass(frozen=True)
+class MapArgument:
+    name: str
+    buffer: str
+    tensor_map: TensorMap
+
+
+Argument = Pointer | Scalar | Struct | MapArgument
+
+
+@dataclass(frozen=True)
+class PlannedLaunch:
+    unit: Unit
+    function: str
+    grid: Dim3
+    block: Dim3
+    cluster: Dim3 | None
+    shared_bytes: int
+    args: tuple[Argument, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    problem: Config
+    buffers: tuple[Buffer, ...]
+    args: tuple[Argument, ...]
+    launches: tuple[PlannedLaunch, ...]
+
+    @property
+    def units(self) -> tuple[Unit, ...]:
+        return tuple(dict.fromkeys(launch.unit for launch in self.launches))

@@ -1,0 +1,196 @@
+"""A pure function from kernel, problem and configuration to a plan."""
+
+import itertools
+import operator
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from acta_ray.errors import UsageError
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.hardware.tma import TensorMap
+from acta_ray.records.config import Config
+from acta_ray.spec.arguments import Arg, ArgKind, MapSpec, Tolerance
+from acta_ray.spec.description import ANY, Launch
+from acta_ray.spec.dtypes import DType, dtype_of, is_float
+from acta_ray.spec.expression import Expr
+from acta_ray.spec.kernel import CHECK_SM_COUNT, Kernel, Problem
+from acta_ray.spec.plan import (
+    Argument,
+    Buffer,
+    Dim3,
+    MapArgument,
+    Plan,
+    PlannedLaunch,
+    Pointer,
+    Scalar,
+    Struct,
+    Unit,
+)
+from acta_ray.spec.prelude import instantiate, prelude
+from acta_ray.spec.queues import Operand, QueueLayout, lay_out
+from acta_ray.spec.scope import Scope
+
+
+def plan(kernel: Kernel, config: Config, gpu: Gpu, problem: Problem | None = None) -> Plan:
+    scope = kernel.scope(config, gpu, problem)
+    description = kernel.description
+    buffers = [_buffer(kernel, a, scope) for a in kernel.args.values() if a.kind is ArgKind.ARRAY]
+    args = {arg.name: _argument(kernel, arg, scope) for arg in description.args}
+    return Plan(
+        config,
+        Config(kernel.problem if problem is None else problem),
+        tuple(buffers),
+        tuple(args.values()),
+        tuple(_launch(kernel, launch, scope, args) for launch in description.steps),
+    )
+
+
+def check_plan(kernel: Kernel, config: Config, gpu: Gpu, problem: Problem | None = None) -> Plan:
+    """The plan on the check problem, for a GPU of few SMs."""
+    small = gpu.model_copy(update={"sm_count": CHECK_SM_COUNT})
+    return plan(kernel, config, small, problem or kernel.check_problem(config, small))
+
+
+def work(kernel: Kernel, config: Config, gpu: Gpu) -> tuple[float | None, float | None]:
+    """The floating-point operations and the bytes of one run, where they are declared."""
+    scope, declared = kernel.scope(config, gpu), kernel.description.work
+    return _number(declared.flops, scope), _number(declared.bytes, scope)
+
+
+def dim3(sides: Sequence[Expr], scope: Scope) -> Dim3:
+    x, y, z = (*(side.integer(scope) for side in sides), 1, 1)[:3]
+    return x, y, z
+
+
+def queue_layout(kernel: Kernel, scope: Scope) -> QueueLayout:
+    return lay_out(kernel.description.queues, scope, partial(operand, kernel, scope))
+
+
+def operand(kernel: Kernel, scope: Scope, name: str) -> Operand:
+    """The array or tensor map `name`, as a queue sees it."""
+    spec = kernel.args[name].tensor_map
+    if spec is None:
+        return Operand(_dtype(kernel, kernel.args[name], scope))
+    mapped = tensor_map(kernel, spec, scope)
+    dtype = _dtype(kernel, kernel.args[spec.of], scope)
+    return Operand(dtype, mapped.box[::-1], mapped.swizzle_bytes)
+
+
+def shared_bytes(kernel: Kernel, launch: Launch, scope: Scope) -> int:
+    """A launch's dynamic shared memory: the queues', then its own."""
+    own = launch.shared_bytes.integer(scope) if launch.shared_bytes else 0
+    return queue_layout(kernel, scope).shared_bytes + own
+
+
+def tensor_map(kernel: Kernel, spec: MapSpec, scope: Scope) -> TensorMap:
+    array = kernel.args[spec.of]
+    shape = array_shape(kernel, array, scope)
+    if shape is None:
+        raise UsageError(f"{kernel.origin}: args: {spec.of} has a tensor map; add its shape")
+    size = _dtype(kernel, array, scope).itemsize
+    dims = shape[::-1]
+    strides = tuple(itertools.accumulate(dims[:-1], operator.mul, initial=size))[1:]
+    box = tuple(side.integer(scope) for side in reversed(spec.box))
+    return TensorMap(size, dims, strides, box, spec.swizzle.integer(scope) if spec.swizzle else 0)
+
+
+def array_shape(kernel: Kernel, arg: Arg, scope: Scope) -> tuple[int, ...] | None:
+    if arg.shape is None:
+        return kernel.arrays[arg.name].shape if arg.name in kernel.arrays else None
+    for side in arg.shape:
+        if side.integer(scope) < 0:
+            raise side.error(f"`{side.text}` gives {side(scope)}; make it zero or more")
+    return tuple(side.integer(scope) for side in arg.shape)
+
+
+def _number(expression: Expr | None, scope: Scope) -> float | None:
+    return expression.number(scope) if expression else None
+
+
+def _dtype(kernel: Kernel, arg: Arg, scope: Scope) -> DType:
+    if arg.dtype is None:
+        return kernel.arrays[arg.name].dtype
+    is_variable = arg.dtype in scope or arg.dtype in scope.defines
+    try:
+        return dtype_of(scope[arg.dtype] if is_variable else arg.dtype)
+    except UsageError as error:
+        raise UsageError(f"{kernel.origin}: args: the dtype of {arg.name}: {error}") from None
+
+
+def _buffer(kernel: Kernel, arg: Arg, scope: Scope) -> Buffer:
+    dtype, by_type = _dtype(kernel, arg, scope), kernel.description.tolerance
+    # A tolerance for all types leaves whole numbers exact.
+    choices = (arg.tolerance, by_type.get(dtype.name), is_float(dtype) and by_type.get(ANY))
+    tolerance = next(filter(None, choices), Tolerance())
+    assert arg.role and isinstance(tolerance, Tolerance)
+    fill = None
+    for kind, given in arg.fill or ():
+        if given:
+            numbers = given if isinstance(given, tuple) else (given,)
+            fill = kind, tuple(number.number(scope) for number in numbers)
+    return Buffer(
+        arg.name,
+        dtype,
+        array_shape(kernel, arg, scope),
+        arg.role,
+        fill,
+        arg.constant,
+        _number(tolerance.rtol, scope),
+        _number(tolerance.atol, scope),
+    )
+
+
+def _argument(kernel: Kernel, arg: Arg, scope: Scope) -> Argument:
+    if arg.fields:
+        return Struct(arg.name, tuple(_argument(kernel, field, scope) for field in arg.fields))
+    if arg.tensor_map:
+        return MapArgument(arg.name, arg.tensor_map.of, tensor_map(kernel, arg.tensor_map, scope))
+    if arg.kind is ArgKind.ARRAY:
+        return Pointer(arg.name)
+    dtype = _dtype(kernel, arg, scope)
+    values = None if arg.value is None else tuple(_scalar(e, dtype, scope) for e in arg.value)
+    return Scalar(arg.name, dtype, values)
+
+
+def _scalar(expression: Expr, dtype: DType, scope: Scope) -> float:
+    if is_float(dtype):
+        return expression.number(scope)
+    value, bits = expression.integer(scope), 1 if dtype.kind == "b" else 8 * dtype.itemsize
+    lowest = -(2 ** (bits - 1)) if dtype.kind == "i" else 0
+    if not lowest <= value < lowest + 2**bits:
+        raise expression.error(f"{value} does not fit in {dtype}; use a wider type")
+    return value
+
+
+def _launch(
+    kernel: Kernel, launch: Launch, scope: Scope, args: Mapping[str, Argument]
+) -> PlannedLaunch:
+    description = kernel.description
+    values = {name: scope[name] for name in (*description.params, *description.defines)}
+    values |= {name: definition(scope) for name, definition in launch.defines.items()}
+
+    def declared(step: Launch) -> str:
+        return step.function or description.function or ""
+
+    def instance(step: Launch) -> str:
+        return instantiate(declared(step), {**scope, **values})
+
+    # Launches with the same defines share one compilation.
+    peers = [step for step in description.steps if step.defines == launch.defines]
+    templates = [declared(step) for step in description.steps]
+    unit = Unit(
+        prelude(values, description.pass_as, templates) + queue_layout(kernel, scope).prelude,
+        tuple(dict.fromkeys(map(instance, peers))),
+        tuple(arg.name for arg in description.args if arg.constant),
+    )
+    mapped = {arg.tensor_map.of for arg in description.args if arg.tensor_map}
+    usual = [a.name for a in description.args if not a.constant and a.name not in mapped]
+    return PlannedLaunch(
+        unit,
+        instance(launch),
+        dim3(launch.grid, scope),
+        dim3(launch.block, scope),
+        dim3(launch.cluster, scope) if launch.cluster else None,
+        shared_bytes(kernel, launch, scope),
+        tuple(args[name] for name in (usual if launch.args is None else launch.args)),
+    )

@@ -1,0 +1,39 @@
+"""How parameters reach the source: as macros, constants or template arguments."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from acta_ray.records.config import Value
+from acta_ray.spec.description import ANY, Passing
+from acta_ray.spec.dtypes import canonical, cpp_header, cpp_text
+
+_NAME = re.compile(r"(?<![\w:.])[A-Za-z_]\w*")
+
+
+def instantiate(function: str, values: Mapping[str, Value]) -> str:
+    """`scale<T, BLOCK>` with the values in place of the names."""
+    name, bracket, arguments = function.strip().partition("<")
+    return name + bracket + _NAME.sub(lambda m: cpp_text(values.get(m[0], m[0])), arguments)
+
+
+def prelude(
+    values: Mapping[str, Value], pass_as: Mapping[str, Passing], functions: Sequence[str]
+) -> str:
+    """The lines that go before the source.
+
+    A template argument is not also a macro, which would rewrite the template's own parameter.
+    """
+    in_templates = {name for f in functions for name in _NAME.findall(f.partition("<")[2])}
+    headers = dict.fromkeys(filter(None, map(cpp_header, values.values())))
+    constants, macros = [], []
+    for name, value in values.items():
+        usual = "template" if name in in_templates else pass_as.get(ANY, "macro")
+        passing, text = pass_as.get(name, usual), cpp_text(value)
+        if passing == "macro":
+            macros.append(f"#define {name} {text}")
+        elif passing == "constexpr" and isinstance(value, str) and canonical(value):
+            constants.append(f"using {name} = {text};")
+        elif passing == "constexpr":
+            constants.append(f"constexpr auto {name} = {text};")
+    lines = [*(f"#include <{header}>" for header in headers), *constants, *macros]
+    return "".join(f"{line}\n" for line in lines)

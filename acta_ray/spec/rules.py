@@ -1,0 +1,120 @@
+"""A kernel's space: its parameters, the user's constraints, and the hardware's rules."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from acta_ray.errors import UsageError
+from acta_ray.hardware.gpu import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_CLUSTER_BLOCKS, MAX_GRID, Gpu
+from acta_ray.records.config import Value
+from acta_ray.spec.arguments import MapSpec, flatten
+from acta_ray.spec.description import Launch
+from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.names import expressions
+from acta_ray.spec.plan import Dim3
+from acta_ray.spec.planner import dim3, queue_layout, shared_bytes, tensor_map
+from acta_ray.spec.scope import Scope
+from acta_ray.spec.space import Rule, Space
+
+Test = Callable[[Scope], object]
+Check = tuple[str, list[str], Test]
+"""A rule's name, the names that it reads, and its test."""
+
+
+def kernel_space(kernel: Kernel, gpu: Gpu) -> Space:
+    description = kernel.description
+    if not gpu.has_tma and (description.queues or any(a.tensor_map for a in description.args)):
+        raise UsageError(
+            f"{kernel.origin}: {kernel.name} uses TMA, which the {gpu.name} lacks (it needs "
+            "compute capability 9.0); tune a kernel without queues or tensor maps on it"
+        )
+    checks: list[Check] = [(c.text, list(c.names), c) for c in description.constraints]
+    checks += _tma_checks(kernel)
+    for number, launch in enumerate(description.steps, 1):
+        suffix = f" (launch {number})" if len(description.steps) > 1 else ""
+        for name, reads, test in _launch_checks(kernel, launch, gpu):
+            checks.append((name + suffix, reads, test))
+    return Space(description.params, rules=[_rule(kernel, gpu, *check) for check in checks])
+
+
+def _rule(kernel: Kernel, gpu: Gpu, name: str, reads: list[str], test: Test) -> Rule:
+    params = kernel.params_behind(reads)
+    base, defines = kernel.scope({}, gpu), kernel.description.defines
+
+    def holds(*values: Value) -> object:
+        scope = Scope(base, defines)
+        scope.update(zip(params, values, strict=True))
+        return test(scope)
+
+    return Rule(name, params, holds)
+
+
+def _reads(*sections: Any) -> list[str]:
+    return [name for _, expression in expressions(sections) for name in expression.names]
+
+
+def _operand_reads(kernel: Kernel, name: str) -> list[str]:
+    arg = kernel.args[name]
+    if arg.tensor_map is None:
+        return [arg.dtype or ""]
+    array = kernel.args[arg.tensor_map.of]
+    return [array.dtype or "", *_reads(arg.tensor_map, array.shape)]
+
+
+def _queue_reads(kernel: Kernel) -> list[str]:
+    queues = kernel.description.queues
+    return [*_reads(queues), *(name for q in queues for name in _operand_reads(kernel, q.of))]
+
+
+def _tma_checks(kernel: Kernel) -> Iterator[Check]:
+    def map_is_legal(spec: MapSpec, scope: Scope) -> bool:
+        return tensor_map(kernel, spec, scope).violation() is None
+
+    for _, arg in flatten(kernel.description.args):
+        if arg.tensor_map:
+            yield (
+                f"tensor map {arg.name}: rank 1-5, box sides 1-256, rows and strides in "
+                "multiples of 16 bytes, rows within the swizzle span",
+                _operand_reads(kernel, arg.name),
+                partial(map_is_legal, arg.tensor_map),
+            )
+    if kernel.description.queues:
+        yield (
+            "queues: tiles in multiples of 16 bytes",
+            _queue_reads(kernel),
+            lambda scope: queue_layout(kernel, scope).violation is None,
+        )
+
+
+def _within(sides: Dim3, limits: Dim3) -> bool:
+    return all(1 <= side <= limit for side, limit in zip(sides, limits, strict=True))
+
+
+def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
+    def block_fits(scope: Scope) -> bool:
+        block = dim3(launch.block, scope)
+        return _within(block, MAX_BLOCK) and math.prod(block) <= MAX_BLOCK_THREADS
+
+    def cluster_fits(scope: Scope) -> bool:
+        cluster = dim3(launch.cluster or (), scope)
+        return _within(cluster, MAX_GRID) and (
+            math.prod(cluster) <= (MAX_CLUSTER_BLOCKS if gpu.has_tma else 1)
+            and not any(g % c for g, c in zip(dim3(launch.grid, scope), cluster, strict=True))
+        )
+
+    yield "block: 1 to 1024 threads, at most 64 along z", _reads(launch.block), block_fits
+    yield (
+        "grid: at least 1 block, at most 65535 along y and z",
+        _reads(launch.grid),
+        lambda scope: _within(dim3(launch.grid, scope), MAX_GRID),
+    )
+    if launch.cluster:
+        name = "cluster: at most 8 blocks, dividing the grid, from compute capability 9.0"
+        yield name, _reads(launch.cluster, launch.grid), cluster_fits
+    if launch.shared_bytes or kernel.description.queues:
+        yield (
+            f"shared memory: at most {gpu.shared_bytes_per_block} bytes a block",
+            [*_reads(launch.shared_bytes), *_queue_reads(kernel)],
+            lambda scope: 0 <= shared_bytes(kernel, launch, scope) <= gpu.shared_bytes_per_block,
+        )

@@ -1,0 +1,39 @@
+"""The names that a description's expressions can read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.records.config import Value
+from acta_ray.spec.expression import Expr
+
+GPU_NAMES = ("sm_count", "max_shared_bytes")
+
+
+def gpu_values(gpu: Gpu) -> dict[str, int]:
+    return dict(zip(GPU_NAMES, (gpu.sm_count, gpu.shared_bytes_per_block), strict=True))
+
+
+class Scope(dict[str, Any]):
+    """Values by name. A define is worked out when first read, so a rule can do with few values."""
+
+    def __init__(self, values: Mapping[str, Any], defines: Mapping[str, Expr]) -> None:
+        super().__init__(values)
+        self.defines = defines
+
+    def __missing__(self, name: str) -> Any:
+        self[name] = self.defines[name](self)
+        return self[name]
+
+
+def evaluate_problem(
+    definitions: Mapping[str, Expr], changes: Mapping[str, Value] | None = None
+) -> dict[str, Value]:
+    """The problem's values. One defined by earlier ones follows them when they are changed."""
+    problem: dict[str, Value] = {}
+    for name, definition in definitions.items():
+        value = changes[name] if changes and name in changes else definition(problem)
+        if not isinstance(value, Value):
+            raise definition.error(f"gives {value!r}; write one number")
+        problem[name] = int(value) if isinstance(value, float) and value.is_integer() else value
+    return problem

@@ -1,0 +1,107 @@
+"""The user's files, read once. A sweep uses these bytes on every node, whatever is edited later."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from acta_ray.documents import read_bytes
+from acta_ray.paths import cache_dir
+
+MAX_SOURCE_BYTES = 16 << 20
+
+_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*(?:"([^"\r\n]+)"|<([^>\r\n]+)>|(\w))')
+_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_HEADER_SUFFIXES = (".h", ".hpp", ".cuh", ".inc", ".inl", ".cu")
+
+
+class Snapshot:
+    """Files by absolute path."""
+
+    def __init__(self, contents: Mapping[Path, bytes], folders: Iterable[Path] = ()) -> None:
+        self.contents = dict(contents)
+        self.folders = tuple(folders)
+
+    @cached_property
+    def content_digest(self) -> str:
+        """Covers names and bytes, but not where the files lie or how their lines end."""
+        digest = hashlib.sha256()
+        for path, data in self.contents.items():
+            plain = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+            digest.update(os.fsencode(path.name) + hashlib.sha256(plain).digest())
+        return digest.hexdigest()[:32]
+
+    @cached_property
+    def digest(self) -> str:
+        places = repr((self.content_digest, list(self.contents), self.folders))
+        return hashlib.sha256(places.encode()).hexdigest()[:32]
+
+    def root(self) -> Path:
+        """The folder, in this machine's cache, under which the files lie by their full paths."""
+        root = cache_dir("sources") / self.digest
+        if not root.is_dir():
+            draft = Path(tempfile.mkdtemp(dir=root.parent))
+            for folder in (*self.folders, *(path.parent for path in self.contents)):
+                (draft / folder.relative_to("/")).mkdir(parents=True, exist_ok=True)
+            for path, data in self.contents.items():
+                (draft / path.relative_to("/")).write_bytes(data)
+            try:
+                draft.rename(root)
+            except OSError:  # another process published it first
+                shutil.rmtree(draft)
+        return root
+
+    def mirror(self, path: Path) -> Path:
+        return self.root() / path.relative_to("/")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and other.digest == self.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+
+def _closure(
+    path: Path, data: bytes, named: Callable[[Path, bytes], Iterator[Path]]
+) -> dict[Path, bytes]:
+    contents, unread = {path: data}, [path]
+    while unread:
+        current = unread.pop()
+        for found in named(current, contents[current]):
+            found = Path(os.path.normpath(found))
+            if found not in contents and found.is_file():
+                contents[found] = read_bytes(found, MAX_SOURCE_BYTES)
+                unread.append(found)
+    return contents
+
+
+def cuda_files(source: Path, data: bytes, include_dirs: Sequence[Path]) -> Snapshot:
+    """A source and every header that it could include, under any setting of its macros."""
+
+    def included(path: Path, text: bytes) -> Iterator[Path]:
+        for quoted, angled, computed in _INCLUDE.findall(text):
+            folders = (path.parent, source.parent, *include_dirs)
+            if computed:  # `#include MACRO` could name any header nearby
+                nearby = (file for folder in folders for file in sorted(folder.glob("*")))
+                yield from (file for file in nearby if file.suffix in _HEADER_SUFFIXES)
+            else:
+                yield from (folder / os.fsdecode(quoted or angled) for folder in folders)
+
+    return Snapshot(_closure(source, data, included), include_dirs)
+
+
+def python_files(script: Path) -> Snapshot:
+    """A Python file, with the modules and packages beside it that it imports."""
+
+    def imported(path: Path, text: bytes) -> Iterator[Path]:
+        for origin, names in _IMPORT.findall(text):
+            for name in re.findall(r"\w+", os.fsdecode(origin or names)):
+                yield script.parent / f"{name}.py"
+                if (script.parent / name / "__init__.py").is_file():
+                    yield from sorted((script.parent / name).rglob("*.py"))
+
+    return Snapshot(_closure(script, read_bytes(script, MAX_SOURCE_BYTES), imported))
