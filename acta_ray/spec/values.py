@@ -14,7 +14,7 @@ from acta_ray.spec.expression import Expr
 
 MAX_VALUES = 100_000
 """Per parameter."""
-MAX_STEPS = 1_000_000
+MAX_STEPS = 500_000
 """The items that one list expression may produce or visit, over all its parts."""
 
 _RANGE_KEYS = ("min", "max", "step", "factor")
@@ -59,7 +59,7 @@ def _length(items: Sequence[Any]) -> int:
 def _limit(count: float, where: str) -> None:
     if count > MAX_VALUES:
         raise UsageError(
-            f"{where}: {count:,.0f} values exceed the limit of {MAX_VALUES:,} for one parameter; "
+            f"{where}: the values exceed the limit of {MAX_VALUES:,} for one parameter; "
             "narrow the range, or give it a larger step or a factor"
         )
 

@@ -1,0 +1,99 @@
+"""Spaces whose product cannot be built."""
+
+import math
+from collections import Counter
+from itertools import islice, pairwise
+
+import numpy as np
+import pytest
+
+from acta_ray.errors import UsageError
+from acta_ray.search.search import STRATEGIES, Search
+from acta_ray.spec import diagram, points
+from acta_ray.spec.space import Space
+
+TWELVE = {f"p{i}": range(1, 11) for i in range(12)}
+PAIRS = [f"p{i + 1} % p{i} == 0" for i in range(0, 12, 2)]
+CHAIN = [f"p{i + 1} % p{i} == 0" for i in range(11)]
+PRODUCT = " * ".join(TWELVE)
+
+
+@pytest.fixture(autouse=True)
+def low_limits(monkeypatch):
+    monkeypatch.setattr(diagram, "MAX_EDGES", 20_000)
+
+
+def test_independent_groups_multiply():
+    assert len(Space(TWELVE, PAIRS)) == 27**6
+
+
+def test_a_chain_of_rules_is_counted_exactly():
+    divides = np.array([[b % a == 0 for b in range(1, 11)] for a in range(1, 11)], int)
+    space = Space(TWELVE, CHAIN)
+    assert len(space) == len(set(space)) == np.linalg.matrix_power(divides, 11).sum()
+    assert all(b % a == 0 for config in space for a, b in pairwise(config.values()))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("constraints", [PAIRS, CHAIN, [f"{PRODUCT} <= 10**7"]])
+def test_searching_starts_without_the_product(constraints, strategy):
+    space, tried = Space(TWELVE, constraints), []
+    search = Search(space, strategy=strategy)
+    for _ in range(5):
+        for config in search.ask(6):
+            search.tell(config, sum(config.values()))
+            tried.append(config)
+    assert len(set(tried)) == 30
+    assert all(config in space for config in tried)
+
+
+@pytest.mark.parametrize("rule", [f"{PRODUCT} <= 100", f"{PRODUCT} == 720"])
+def test_rare_points_of_a_rule_over_every_parameter_are_found(rule):
+    space = Space(TWELVE, [rule])
+    tried = Search(space, strategy="random").ask(500)
+    assert len(set(tried)) == 500
+    assert all(config in space for config in tried)
+
+
+def test_an_entangled_space_is_estimated_and_says_so():
+    space = Space(TWELVE, [f"({' + '.join(TWELVE)}) % 4 == 0", "p0 > 5"])
+    census = space.census()
+    assert not census.exact
+    assert census.valid == pytest.approx(10**12 / 8, rel=0.03)
+    assert census.total - sum(count for _, count in census.removed) == census.valid
+    assert space
+    with pytest.raises(TypeError, match="census"):
+        len(space)
+
+
+def test_an_entangled_space_with_nothing_in_it():
+    with pytest.raises(UsageError, match=r"was found that meets `p0 \* p1"):
+        Space(TWELVE, ["p0 > 1", f"{PRODUCT} < 0"]).require_some()
+
+
+def test_counts_past_64_bits():
+    space = Space({f"p{i}": range(1, 11) for i in range(30)}, CHAIN[:1])
+    assert space.census().valid == 27 * 10**28
+    assert list(islice(space, 3)) == list(islice(space, 3))
+    tried = Search(space, strategy="random").ask(200)
+    assert all(len({config[name] for config in tried}) == 10 for name in ("p1", "p2", "p29"))
+
+
+def test_sampling_is_uniform_over_the_legal_configurations():
+    tried = Search(Space(TWELVE, PAIRS), strategy="random").ask(5400)
+    counts = Counter((config["p0"], config["p1"]) for config in tried)
+    assert len(counts) == 27
+    assert all(abs(count - 200) < 4 * math.sqrt(200) for count in counts.values())
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_sampled_space_still_runs_out_exactly(monkeypatch, strategy):
+    monkeypatch.setattr(points, "MAX_LISTED", 0)
+    space = Space(TWELVE, CHAIN)
+    search, tried = Search(space, strategy=strategy), []
+    while batch := search.ask(200):
+        tried += batch
+        for config in batch[:20]:
+            search.tell(config, sum(config.values()))
+    assert len(tried) == len(space)
+    assert set(tried) == set(space)
