@@ -1,6 +1,8 @@
 """The GPU table. Each entry is a file in conf/gpu, with the source of each figure."""
 
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -56,3 +58,8 @@ def table_gpu(name: str) -> Gpu:
         raise UsageError(f"gpu: no entry named {name}; {spelling_hint(name, gpu_names())}")
     path = CONF / "gpu" / f"{name}.yaml"
     return Gpu.parse(read_yaml(path), str(path))
+
+
+def gpu_from_driver(figures: Mapping[str, Any]) -> Gpu:
+    """The entry for a real device, from what its driver reports."""
+    return table_gpu("h100_sxm").model_copy(update=figures)

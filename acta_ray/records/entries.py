@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from acta_ray.records.config import Value
-from acta_ray.records.outcome import Outcome, Reading, StoredConfig, Timing
+from acta_ray.records.outcome import Outcome, StoredConfig, Timing
 
 FORMAT = 1
 
@@ -41,7 +41,6 @@ class Finals:
     """The leaders, timed again and interleaved on one GPU. The last such record stands."""
 
     entrants: tuple[Outcome, ...]
-    readings: tuple[Reading, ...] = ()
 
 
 @dataclass(frozen=True)

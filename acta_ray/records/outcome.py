@@ -1,7 +1,7 @@
 """What became of one configuration."""
 
 import statistics
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated
@@ -112,3 +112,17 @@ RESULT_COLUMNS = (
     *("gbytes_per_s", "tflops", "predicted_gbytes_per_s", "predicted_tflops", "max_error"),
     *(field.name for field in fields(Resources)),
 )
+
+
+class Failure(Exception):
+    """Ends one configuration, and no other."""
+
+    def __init__(self, status: Status, reason: str, log: str = "") -> None:
+        super().__init__(status, reason, log)
+        self.status, self.reason, self.log = status, reason, log
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.reason}"
+
+    def of(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, status=self.status, reason=self.reason, log=self.log)

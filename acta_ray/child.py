@@ -1,0 +1,137 @@
+"""Keeps an object in a child process that a crash or a hang can lose."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any
+
+from acta_ray.errors import SweepError
+
+_parent: Connection | None = None
+
+
+class ChildLost(Exception):
+    """The child died, or was killed at a time limit."""
+
+    def __init__(self, cause: str, limited: bool, timed_out: bool = False) -> None:
+        super().__init__(cause)
+        self.limited = limited
+        """Whether it was inside a `time_limit` block."""
+        self.timed_out = timed_out
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """In a child, has the parent kill it if the block lasts longer. Elsewhere it does nothing."""
+    if _parent:
+        _parent.send(("limit", seconds))
+    try:
+        yield
+    finally:
+        if _parent:
+            _parent.send(("limit", None))
+
+
+class Child:
+    """Calls the methods of `factory(*args)` in a process that starts when it is needed.
+
+    Exceptions of the `passed` types reach the caller as they are, and any other as a SweepError.
+    """
+
+    def __init__(
+        self, factory: Callable[..., Any], *args: Any, passed: tuple[type[Exception], ...] = ()
+    ) -> None:
+        self._recipe = factory, args, (SweepError, *passed)
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Starts the process without waiting for it."""
+        if self._process:
+            return
+        self._pipe, theirs = Pipe()
+        # Its standard input is a lifeline, and its own session spares it the terminal's Ctrl-C.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {__name__} as c; c.serve({theirs.fileno()})"],
+            stdin=subprocess.PIPE,
+            stdout=2,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        )
+        theirs.close()
+        self._introduced = False
+
+    def call(self, method: str, *args: Any) -> Any:
+        self.start()
+        limit = None
+        try:
+            if not self._introduced:
+                self._pipe.send(self._recipe)
+                self._introduced = True
+            self._pipe.send((method, args))
+            while self._pipe.poll(limit):
+                kind, value = self._pipe.recv()
+                if kind != "limit":
+                    break
+                limit = value
+            else:
+                self.close()
+                raise ChildLost(f"still running after {limit:g} s", True, timed_out=True)
+        except (EOFError, OSError):
+            raise ChildLost(_describe(self._reap(wait_s=1)), limit is not None) from None
+        if kind == "raise":
+            raise value
+        return value
+
+    def close(self) -> None:
+        """Ends the process, and whatever it started. The next call starts another."""
+        self._reap(wait_s=0)
+
+    def _reap(self, wait_s: float) -> int:
+        process, self._process = self._process, None
+        if process is None:
+            return 0
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(wait_s)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        assert process.stdin
+        process.stdin.close()
+        self._pipe.close()
+        return process.wait()
+
+
+def _describe(code: int) -> str:
+    return (signal.strsignal(-code) or "a signal").lower() if code < 0 else f"exit status {code}"
+
+
+def serve(descriptor: int) -> None:
+    """The child's side."""
+    global _parent
+    _parent = Connection(descriptor)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        factory, factory_args, passed = _parent.recv()
+        target = None
+        while True:
+            method, args = _parent.recv()
+            try:
+                target = target or factory(*factory_args)
+                reply = pickle.dumps(("return", getattr(target, method)(*args)))
+            except passed as error:
+                reply = pickle.dumps(("raise", error))
+            except Exception:
+                reply = pickle.dumps(("raise", SweepError(traceback.format_exc())))
+            _parent.send_bytes(reply)
+
+
+def _die_with_parent() -> None:
+    os.read(0, 1)
+    os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,87 @@
+"""A compiled unit, and what the compiler reported about it."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from acta_ray.spec.plan import Dim3
+
+
+@dataclass(frozen=True)
+class Parameter:
+    size_bytes: int
+    is_float: bool | None  # None where the PTX does not say, as for a struct
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One __global__ function."""
+
+    symbol: str
+    parameters: tuple[Parameter, ...]
+    registers: int
+    spill_bytes: int
+    static_shared_bytes: int
+    barriers: int
+    max_threads: int | None  # from __launch_bounds__
+    cluster: Dim3 | None  # from __cluster_dims__
+
+
+@dataclass(frozen=True)
+class Constant:
+    symbol: str
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Binary:
+    cubin: bytes
+    log: str
+    entries: Mapping[str, Entry] = field(hash=False)  # by name expression
+    constants: Mapping[str, Constant] = field(hash=False)
+    host_library: bytes | None = None  # the emulator's build of the same source
+
+
+_VARIABLE = r"\.([a-z])(\d+) (?:\.ptr[\w. ]* )?{name}(?:\[(\d+)\])?"
+
+
+def read_entry(symbol: str, ptx: str, log: str) -> Entry:
+    """From the function's PTX declaration and its part of the assembler's verbose log."""
+    name = re.escape(symbol)
+    declaration = re.search(rf"\.entry {name}\(([^)]*)\)([^{{]*)", ptx)
+    assert declaration, f"the PTX has no entry {symbol}"
+    parameters = [
+        Parameter(int(bits) // 8 * int(count or 1), None if kind == "b" else kind == "f")
+        for kind, bits, count in re.findall(_VARIABLE.format(name=r"[\w$]+"), declaration[1])
+    ]
+    report = log.partition(f"Compiling entry function '{symbol}'")[2].partition("Compiling")[0]
+
+    def figure(pattern: str) -> int:
+        found = re.search(pattern, report)
+        return int(found[1]) if found else 0
+
+    def directive(word: str) -> Dim3 | None:
+        found = re.search(rf"\.{word} ([\d, ]+)", declaration[2])
+        if not found:
+            return None
+        x, y, z = (*map(int, found[1].split(",")), 1, 1)[:3]
+        return x, y, z
+
+    bounds = directive("maxntid")
+    return Entry(
+        symbol,
+        tuple(parameters),
+        registers=figure(r"Used (\d+) registers"),
+        spill_bytes=figure(r"(\d+) bytes spill stores"),
+        static_shared_bytes=figure(r"(\d+) bytes smem"),
+        barriers=figure(r"used (\d+) barriers"),
+        max_threads=math.prod(bounds) if bounds else None,
+        cluster=directive("reqnctapercluster"),
+    )
+
+
+def read_constant(symbol: str, ptx: str) -> Constant | None:
+    variable = _VARIABLE.format(name=re.escape(symbol) + r"\b")
+    found = re.search(rf"\.const \.align \d+ {variable}", ptx)
+    return Constant(symbol, int(found[2]) // 8 * int(found[3] or 1)) if found else None

@@ -1,0 +1,126 @@
+"""The CUDA driver calls that CuPy lacks, or that must work where CuPy's build does not."""
+
+import ctypes
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from acta_ray.child import Child
+from acta_ray.errors import SweepError
+from acta_ray.hardware.tma import MAP_BYTES, SWIZZLES, TensorMap
+from acta_ray.records.outcome import Failure, Status
+
+LIBRARY = "libcuda.so.1"
+
+# From cuda.h.
+_NO_DEVICE = (34, 100)  # a stub library; no device
+_ATTRIBUTES = {
+    "clock_khz": 13,
+    "sm_count": 16,
+    "memory_clock_khz": 36,
+    "memory_bus_bits": 37,
+    "l2_bytes": 38,
+    "threads_per_sm": 39,
+    "major": 75,
+    "minor": 76,
+    "shared_bytes_per_sm": 81,
+    "registers_per_sm": 82,
+    "shared_bytes_per_block": 97,
+    "blocks_per_sm": 106,
+    "reserved_shared_bytes": 111,
+}
+# TMA only copies, so the unsigned type of an element's size serves for every type.
+_MAP_TYPES = {1: 0, 2: 1, 4: 2, 8: 4}
+_L2_PROMOTION_128B = 2
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The GPUs that a process can see. The figures are the first one's."""
+
+    names: tuple[str, ...]
+    cuda_version: int  # the newest that the driver supports; 13000 for 13.0
+    figures: Mapping[str, Any]  # by the GPU table's keys
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL(LIBRARY)
+
+
+def probe() -> Probe | None:
+    """None where there is no GPU. A child asks, so that this process never initialises CUDA."""
+    try:
+        _library()
+    except OSError:
+        return None
+    child = Child(_Prober)
+    try:
+        return child.call("probe")  # type: ignore[no-any-return]
+    finally:
+        child.close()
+
+
+class _Prober:
+    def probe(self) -> Probe | None:
+        status = _library().cuInit(0)
+        if status in _NO_DEVICE:
+            return None
+        if status:
+            raise SweepError(f"the CUDA driver does not start ({_name(status)}); see nvidia-smi")
+        devices = [_integer("cuDeviceGet", n) for n in range(_integer("cuDeviceGetCount"))]
+        if not devices:
+            return None
+        names = [ctypes.create_string_buffer(256) for _ in devices]
+        for name, device in zip(names, devices, strict=True):
+            _library().cuDeviceGetName(name, len(name), device)
+        got = {k: _integer("cuDeviceGetAttribute", n, devices[0]) for k, n in _ATTRIBUTES.items()}
+        bytes_per_clock = 2 * got.pop("memory_bus_bits") / 8  # on both edges
+        derived = {
+            "name": names[0].value.decode(),
+            "compute_capability": 10 * got.pop("major") + got.pop("minor"),
+            "clock_mhz": got.pop("clock_khz") / 1e3,
+            "peak_gbytes_per_s": bytes_per_clock * got.pop("memory_clock_khz") / 1e6,
+        }
+        version = _integer("cuDriverGetVersion")
+        return Probe(tuple(name.value.decode() for name in names), version, {**got, **derived})
+
+
+def _integer(function: str, *args: int) -> int:
+    value = ctypes.c_int()
+    if status := getattr(_library(), function)(ctypes.byref(value), *args):
+        raise SweepError(f"{function} failed ({_name(status)}); see nvidia-smi")
+    return value.value
+
+
+def _name(status: int) -> str:
+    name = ctypes.c_char_p()
+    _library().cuGetErrorName(status, ctypes.byref(name))
+    return (name.value or b"").decode() or f"error {status}"
+
+
+def encode_tensor_map(tensor_map: TensorMap, address: int) -> bytes:
+    """Needs a current context. Reads outside the array give zeros."""
+    if tensor_map.element_bytes not in _MAP_TYPES:
+        raise Failure(Status.LAUNCH_ERROR, "a tensor map's elements have at most 8 bytes")
+    rank = len(tensor_map.dims)
+    room = ctypes.create_string_buffer(2 * MAP_BYTES)
+    aligned = ctypes.addressof(room) + -ctypes.addressof(room) % MAP_BYTES
+    status = _library().cuTensorMapEncodeTiled(
+        ctypes.c_void_p(aligned),
+        _MAP_TYPES[tensor_map.element_bytes],
+        ctypes.c_uint32(rank),
+        ctypes.c_void_p(address),
+        (ctypes.c_uint64 * rank)(*tensor_map.dims),
+        (ctypes.c_uint64 * rank)(*tensor_map.strides_bytes),
+        (ctypes.c_uint32 * rank)(*tensor_map.box),
+        (ctypes.c_uint32 * rank)(*[1] * rank),
+        0,  # no interleave
+        SWIZZLES.index(tensor_map.swizzle_bytes),
+        _L2_PROMOTION_128B,
+        0,  # zeros outside the array
+    )
+    if status:
+        raise Failure(Status.LAUNCH_ERROR, f"cuTensorMapEncodeTiled: {_name(status)}")
+    return ctypes.string_at(aligned, MAP_BYTES)

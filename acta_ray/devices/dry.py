@@ -1,0 +1,126 @@
+"""The `dry` device: the host emulator, which checks results and times nothing."""
+
+import mmap
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from acta_ray.cache import cached
+from acta_ray.compiler.binary import Binary
+from acta_ray.compiler.nvrtc import Code
+from acta_ray.devices import emulator
+from acta_ray.devices.device import Launcher
+from acta_ray.hardware.tma import TensorMap
+from acta_ray.paths import cache_dir
+from acta_ray.records.outcome import Failure, Sample, Status
+from acta_ray.spec.arguments import Array
+from acta_ray.spec.plan import PlannedLaunch, Unit
+
+COPY_SCHEDULES = 3
+"""Copies land late, eagerly, or at random."""
+
+
+def with_host_library(code: Code, unit: Unit, binary: Binary) -> Binary:
+    """Adds the emulator's build. Raises an `unverified` Failure where there can be none."""
+
+    def build() -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            library = Path(folder) / "kernel.so"
+            emulator.build(
+                code.files.mirror(code.source),
+                library,
+                prelude=unit.prelude,
+                functions=unit.functions,
+                constants=unit.constants,
+                include_dirs=code.include_dirs(),
+                flags=code.flags,
+            )
+            return library.read_bytes()
+
+    try:
+        key = (code.files.digest, code.flags, unit, emulator.fingerprint())
+        return replace(binary, host_library=cached("host-libraries", key, build))
+    except emulator.Unsupported as error:
+        raise Failure(Status.UNVERIFIED, code.original_paths(str(error))) from None
+
+
+class DryDevice:
+    xp = np
+    memory_bytes = 2 << 30
+
+    def __init__(self) -> None:
+        self.seed = 0
+        self.saw_async_copies = False
+
+    def allocate(self, size_bytes: int) -> Array:
+        # Mapped apart from the heap, so that a stray write cannot reach the interpreter's objects.
+        return np.frombuffer(mmap.mmap(-1, size_bytes), np.uint8)
+
+    def address(self, array: Array) -> int:
+        return int(array.ctypes.data)
+
+    def download(self, array: Array) -> Array:
+        return array.copy()
+
+    def encode_map(self, tensor_map: TensorMap, address: int) -> bytes:
+        return emulator.encode_tensor_map(tensor_map, address)
+
+    def load(self, binary: Binary) -> "_DryModule":
+        assert binary.host_library
+        # Not in the temporary folder, which clusters often mount without the right to execute.
+        with tempfile.NamedTemporaryFile(suffix=".so", dir=cache_dir("loading")) as file:
+            file.write(binary.host_library)
+            file.flush()
+            try:
+                return _DryModule(self, binary, emulator.Program(Path(file.name)))
+            except emulator.Unsupported as error:
+                raise Failure(Status.UNVERIFIED, str(error)) from None
+
+    def schedules(self) -> Iterator[None]:
+        self.saw_async_copies = False
+        for seed in range(COPY_SCHEDULES):
+            if seed == 0 or self.saw_async_copies:
+                self.seed = seed
+                yield
+
+    def run(self, launcher: Launcher) -> None:
+        try:
+            launcher()
+        except emulator.Deadlock as error:
+            raise Failure(Status.TIMEOUT, f"deadlock: {error}") from None
+        except emulator.Fault as error:
+            raise Failure(Status.CRASHED, str(error)) from None
+        except emulator.Unsupported as error:
+            raise Failure(Status.UNVERIFIED, str(error)) from None
+
+    def time(self, launchers: Sequence[Launcher], cold: bool) -> Sample:
+        raise TypeError("the emulator says nothing about time")
+
+    def reading(self) -> None:
+        return None
+
+
+class _DryModule:
+    def __init__(self, device: DryDevice, binary: Binary, program: emulator.Program) -> None:
+        self._device, self._binary, self._program = device, binary, program
+
+    def write_constant(self, name: str, data: bytes) -> None:
+        self._program.write_constant(name, data)
+
+    def launcher(self, launch: PlannedLaunch, args: Sequence[bytes]) -> Launcher:
+        def start() -> None:
+            self._program.launch(
+                launch.function,
+                launch.grid,
+                launch.block,
+                args,
+                shared_bytes=launch.shared_bytes,
+                cluster=self._binary.entries[launch.function].cluster or (1, 1, 1),
+                seed=self._device.seed,
+            )
+            self._device.saw_async_copies |= self._program.uses_async_copies
+
+        return start

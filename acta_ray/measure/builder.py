@@ -1,0 +1,138 @@
+"""Turns a configuration into a job: plans it, compiles it, and checks that it can launch."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from acta_ray.child import Child, ChildLost, time_limit
+from acta_ray.compiler.binary import Binary
+from acta_ray.compiler.fit import require_launchable, require_signature, resources
+from acta_ray.compiler.nvrtc import Code, compile_unit, toolchain
+from acta_ray.devices.dry import with_host_library
+from acta_ray.errors import SweepError, UsageError
+from acta_ray.measure.job import Job, Setup, Stage
+from acta_ray.records.config import Config
+from acta_ray.records.outcome import Failure, Outcome, Status
+from acta_ray.spec.plan import Plan, Unit
+from acta_ray.spec.planner import check_plan, plan, work
+
+MAX_EMULATED_THREADS = 2**22
+MAX_EMULATED_ELEMENTS = 2**25
+
+
+class Compiler:
+    """The builder's child."""
+
+    def toolchain(self) -> str:
+        return toolchain()
+
+    def compile(self, code: Code, unit: Unit, architecture: str, limit_s: float) -> Binary:
+        toolchain()  # loading NVRTC is not the configuration's time
+        with time_limit(limit_s):
+            return compile_unit(code, unit, architecture)
+
+    def add_host_library(self, code: Code, unit: Unit, binary: Binary, limit_s: float) -> Binary:
+        with time_limit(limit_s):
+            return with_host_library(code, unit, binary)
+
+
+class Builder:
+    """Builds one job at a time, in a child process that a stuck compiler can lose."""
+
+    def __init__(self) -> None:
+        self._child = Child(Compiler, passed=(Failure, UsageError))
+        self._child.start()
+
+    def toolchain(self) -> str:
+        return str(self._child.call("toolchain"))
+
+    def build(self, setup: Setup, config: Config) -> Job | Outcome:
+        """An Outcome if the configuration ends here; UsageError if the description is wrong."""
+        started, kernel, gpu = time.perf_counter(), setup.kernel, setup.gpu
+        flops, bytes_moved = work(kernel, config, gpu)
+        outcome = Outcome(config, Status.OK, flops=flops, bytes_moved=bytes_moved)
+        full, binaries = plan(kernel, config, gpu), dict[Unit, Binary]()
+        try:
+            self._compile(setup, full, binaries)
+            outcome = replace(outcome, resources=resources(full, binaries, gpu))
+            require_launchable(full, binaries, gpu)
+            stages = tuple(_stages(setup, full))
+            for stage in stages:
+                self._prepare(setup, stage.plan, binaries)
+                if stage.baseline:
+                    with baseline_must_work(setup):
+                        self._prepare(setup, stage.baseline, binaries)
+        except Failure as failure:
+            return replace(failure.of(outcome), compile_s=time.perf_counter() - started)
+        return Job(replace(outcome, compile_s=time.perf_counter() - started), stages, binaries)
+
+    def close(self) -> None:
+        self._child.close()
+
+    def _compile(self, setup: Setup, planned: Plan, binaries: dict[Unit, Binary]) -> None:
+        code, target = Code.of(setup.kernel), setup.gpu.architecture
+        for unit in planned.units:
+            if unit not in binaries:
+                binaries[unit] = self._call(
+                    Status.COMPILE_ERROR, "compile", code, unit, target, setup.compile_timeout_s
+                )
+        require_signature(planned, binaries, setup.kernel.origin)
+
+    def _prepare(self, setup: Setup, planned: Plan, binaries: dict[Unit, Binary]) -> None:
+        self._compile(setup, planned, binaries)
+        require_launchable(planned, binaries, setup.gpu)
+        if setup.device != "dry":
+            return
+        _require_emulable(planned)
+        for unit in planned.units:
+            if not binaries[unit].host_library:
+                request = Code.of(setup.kernel), unit, binaries[unit], setup.compile_timeout_s
+                binaries[unit] = self._call(Status.UNVERIFIED, "add_host_library", *request)
+
+    def _call(self, status_if_lost: Status, method: str, *args: object) -> Binary:
+        try:
+            return self._child.call(method, *args)  # type: ignore[no-any-return]
+        except ChildLost as lost:
+            if not lost.limited:
+                raise SweepError(f"the compiler's process ended ({lost})") from None
+            mend = " (measure.compile_timeout_s)" if lost.timed_out else ""
+            raise Failure(status_if_lost, f"the compiler: {lost}{mend}") from None
+
+
+@contextmanager
+def baseline_must_work(setup: Setup) -> Iterator[None]:
+    """A baseline that fails as the reference is the description's fault, not a configuration's."""
+    try:
+        yield
+    except Failure as failure:
+        if failure.status is Status.UNVERIFIED:
+            raise
+        raise UsageError(
+            f"{setup.kernel.origin}: baseline: {setup.kernel.baseline().label()} is the "
+            f"reference, and fails ({failure}); name a configuration that works"
+        ) from None
+
+
+def _stages(setup: Setup, full: Plan) -> Iterator[Stage]:
+    kernel, gpu = setup.kernel, setup.gpu
+    baseline = kernel.baseline() if kernel.checks_against_baseline else None
+    has_check = kernel.description.check is not None
+    if has_check or setup.device == "dry":
+        small = check_plan(kernel, full.config, gpu)
+        reference = check_plan(kernel, baseline, gpu, small.problem) if baseline else None
+        yield Stage(small, reference, is_check=has_check)
+    if setup.device == "cuda":
+        yield Stage(full, plan(kernel, baseline, gpu) if baseline else None)
+
+
+def _require_emulable(planned: Plan) -> None:
+    threads = sum(math.prod((*launch.grid, *launch.block)) for launch in planned.launches)
+    elements = sum(math.prod(buffer.shape or ()) for buffer in planned.buffers)
+    if threads > MAX_EMULATED_THREADS or elements > MAX_EMULATED_ELEMENTS:
+        raise Failure(
+            Status.UNVERIFIED,
+            f"too large to emulate (over {MAX_EMULATED_THREADS:,} threads or "
+            f"{MAX_EMULATED_ELEMENTS:,} elements); give a small problem under `check`",
+        )

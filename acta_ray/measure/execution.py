@@ -1,0 +1,72 @@
+"""A plan bound to a workspace: modules loaded, scratch allocated, arguments packed."""
+
+from collections.abc import Mapping
+
+from acta_ray.child import time_limit
+from acta_ray.compiler.binary import Binary
+from acta_ray.devices.device import Device, Module
+from acta_ray.errors import UsageError
+from acta_ray.measure.inputs import filled
+from acta_ray.measure.job import Setup
+from acta_ray.measure.memory import Guarded, poison
+from acta_ray.measure.workspace import Workspace
+from acta_ray.records.outcome import Failure, Sample, Status
+from acta_ray.spec.packing import pack
+from acta_ray.spec.plan import Plan, Unit
+
+
+class Execution:
+    def __init__(
+        self,
+        setup: Setup,
+        device: Device,
+        workspace: Workspace,
+        plan: Plan,
+        modules: Mapping[Unit, tuple[Binary, Module]],
+    ) -> None:
+        self._setup, self._device = setup, device
+        try:
+            scratch = {
+                buffer.name: Guarded(device, buffer, (filled if buffer.fill else poison)(buffer))
+                for buffer in plan.buffers
+                if buffer.role == "scratch"
+            }
+        except MemoryError:
+            raise Failure(Status.LAUNCH_ERROR, "its scratch does not fit in memory") from None
+        self._buffers = {**workspace.buffers, **scratch}
+        for binary, module in modules.values():
+            for name, constant in binary.constants.items():
+                data = workspace.inputs.arrays[name].tobytes()
+                if len(data) > constant.size_bytes:
+                    raise UsageError(
+                        f"{setup.kernel.origin}: args: {name} has {len(data)} bytes here and "
+                        f"{constant.size_bytes} in the source; match its shape and dtype"
+                    )
+                module.write_constant(name, data)
+        sources = self._address, device.encode_map, workspace.inputs.scalars
+        self._launchers = [
+            modules[launch.unit][1].launcher(launch, [pack(arg, *sources) for arg in launch.args])
+            for launch in plan.launches
+        ]
+
+    def _address(self, name: str) -> int:
+        return self._buffers[name].address
+
+    def run(self) -> None:
+        """Restores every buffer, then runs the workload exactly once."""
+        for guarded in self._buffers.values():
+            guarded.restore()
+        for launcher in self._launchers:
+            with time_limit(self._setup.timeout_s):
+                self._device.run(launcher)
+
+    def trespass(self) -> str | None:
+        return next(filter(None, (guarded.trespass() for guarded in self._buffers.values())), None)
+
+    def time(self) -> Sample:
+        """One sample. What the workload reads and writes is restored first, outside the time."""
+        for guarded in self._buffers.values():
+            if guarded.buffer.role in ("inout", "scratch"):
+                guarded.restore()
+        with time_limit(self._setup.timeout_s * len(self._launchers)):
+            return self._device.time(self._launchers, self._setup.cold)

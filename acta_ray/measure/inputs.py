@@ -1,0 +1,128 @@
+"""A problem's data on the host: the same in every process, on every node."""
+
+import math
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.records.config import Value
+from acta_ray.spec.arguments import Array, host_array
+from acta_ray.spec.dtypes import is_float
+from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.plan import Argument, Buffer, Plan, Scalar, Struct
+
+DEFAULT_INTEGERS = (0, 100)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    arrays: Mapping[str, Array]  # each `in` and `inout` array
+    scalars: Mapping[str, Value]  # those that the `inputs` function gave
+
+    def digest(self) -> int:
+        checksum = zlib.crc32(repr(self.scalars).encode())
+        for array in self.arrays.values():
+            checksum = zlib.crc32(array.reshape(-1).view(np.uint8).data, checksum)
+        return checksum
+
+
+def generator(name: str) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(name.encode()))
+
+
+def inputs_key(kernel: Kernel, plan: Plan) -> str:
+    """Equal for configurations that can share their inputs."""
+    asked = kernel.inputs.takes() if kernel.inputs else ()
+    buffers = [buffer for buffer in plan.buffers if buffer.role != "scratch"]
+    return repr((plan.problem, buffers, [plan.config.get(name) for name in asked]))
+
+
+def make_inputs(kernel: Kernel, plan: Plan) -> Inputs:
+    wanted = {buffer.name: buffer for buffer in plan.buffers if buffer.role in ("in", "inout")}
+    open_scalars = [scalar.name for scalar in _scalars(plan.args) if scalar.values is None]
+    made = _call_inputs(kernel, plan, [*wanted, *open_scalars])
+    arrays = {}
+    for name, buffer in wanted.items():
+        if name in made:
+            arrays[name] = _conform(made[name], buffer, f"{kernel.origin}: inputs")
+        elif name in kernel.arrays:
+            arrays[name] = _conform(kernel.arrays[name], buffer, f"{kernel.origin}: args")
+        elif buffer.shape is not None:
+            arrays[name] = filled(buffer)
+    for name in (*wanted, *open_scalars):
+        if name not in arrays and name not in made:
+            mend = "return it, or give it a value or a shape under args"
+            raise UsageError(f"{kernel.origin}: inputs: nothing gives {name}; {mend}")
+    return Inputs(arrays, {name: np.asarray(made[name]).item() for name in open_scalars})
+
+
+def filled(buffer: Buffer) -> Array:
+    assert buffer.shape is not None
+    floating = is_float(buffer.dtype)
+    whole = (0, 2) if buffer.dtype.kind == "b" else DEFAULT_INTEGERS
+    kind, numbers = buffer.fill or ("uniform", (-1, 1) if floating else whole)
+    rng, count = generator(buffer.name), math.prod(buffer.shape)
+    if kind == "constant":
+        return np.full(buffer.shape, numbers[0], buffer.dtype)
+    if kind == "arange":
+        return (np.arange(count) + numbers[0]).astype(buffer.dtype).reshape(buffer.shape)
+    first, second = numbers
+    if kind == "uniform" and not floating:
+        values = rng.integers(int(first), max(int(second), int(first) + 1), count)
+        return values.astype(buffer.dtype).reshape(buffer.shape)
+    parts = 2 if buffer.dtype.kind == "c" else 1
+    precision = np.dtype(np.float64 if buffer.dtype.itemsize == 8 * parts else np.float32)
+    draw: Any = rng.random if kind == "uniform" else rng.standard_normal
+    reals: Array = draw(count * parts, precision)
+    reals *= second - first if kind == "uniform" else second
+    reals += first
+    typed = reals.view(buffer.dtype) if parts == 2 else reals.astype(buffer.dtype, copy=False)
+    return typed.reshape(buffer.shape)
+
+
+def _scalars(arguments: tuple[Argument, ...]) -> list[Scalar]:
+    inner = [s for a in arguments if isinstance(a, Struct) for s in _scalars(a.fields)]
+    return [argument for argument in arguments if isinstance(argument, Scalar)] + inner
+
+
+def _call_inputs(kernel: Kernel, plan: Plan, known: list[str]) -> Mapping[str, Any]:
+    if kernel.inputs is None:
+        return {}
+    where = kernel.inputs.where
+    np.random.seed(0)  # for functions that use NumPy's global generator instead of `rng`
+    made = kernel.inputs(
+        **kernel.inputs.select(plan.problem, {**plan.config, "rng": generator("inputs")})
+    )
+    if not isinstance(made, Mapping):
+        raise UsageError(f"{where}: returns a {type(made).__name__}; return arrays by name")
+    for name in made:
+        if name not in known:
+            raise UsageError(
+                f"{where}: returns {name}, which is no input array and no scalar without a "
+                f"value; {spelling_hint(str(name), known)}"
+            )
+    return made
+
+
+def _conform(raw: Any, buffer: Buffer, where: str) -> Array:
+    try:
+        array = host_array(raw)
+    except ValueError as error:
+        raise UsageError(f"{where}: {buffer.name} {error}") from None
+    shape = array.shape if buffer.shape is None else buffer.shape
+    flattened = array.size == math.prod(shape) and 1 in (array.ndim, len(shape))
+    if array.shape != shape and not flattened:
+        raise UsageError(
+            f"{where}: {buffer.name} holds an array of shape {array.shape}, where the problem "
+            f"needs {shape}. Match them; data for a `check` of another size needs `inputs`"
+        )
+    with np.errstate(invalid="ignore"):
+        typed = array.astype(buffer.dtype, copy=False)
+    if not is_float(buffer.dtype) and not np.array_equal(typed, array):
+        mend = "change its dtype or its values"
+        raise UsageError(f"{where}: {buffer.name} holds values that are no {buffer.dtype}; {mend}")
+    return typed.reshape(shape)

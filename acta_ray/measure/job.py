@@ -1,0 +1,42 @@
+"""What a worker needs in order to verify and time configurations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from acta_ray.compiler.binary import Binary
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.records.outcome import Outcome
+from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.plan import Plan, Unit
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The same for every configuration of a sweep."""
+
+    kernel: Kernel
+    gpu: Gpu
+    device: Literal["cuda", "dry"]
+    sweep_id: str  # scopes the cached references
+    timeout_s: float = 10.0
+    compile_timeout_s: float = 120.0
+    cold: bool = True
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One problem that a configuration must get right."""
+
+    plan: Plan
+    baseline: Plan | None = None  # where the baseline's output is the reference
+    is_check: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    """A compiled configuration. The last stage is the one that is timed."""
+
+    outcome: Outcome  # so far
+    stages: tuple[Stage, ...]
+    binaries: Mapping[Unit, Binary]

@@ -1,0 +1,84 @@
+"""A buffer on the device, between guard regions, with a copy of how it must start."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+
+from acta_ray.devices.device import Device, DeviceArray
+from acta_ray.measure.inputs import generator
+from acta_ray.spec.arguments import Array
+from acta_ray.spec.dtypes import is_float
+from acta_ray.spec.plan import Buffer
+
+GUARD_BYTES = 1 << 16
+
+
+def as_bytes(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def poison(buffer: Buffer, expected: Array | None = None) -> Array:
+    """All bits set, which is NaN in every float type, but zero where that would be right."""
+    assert buffer.shape is not None
+    image = np.full(math.prod(buffer.shape) * buffer.dtype.itemsize, 0xFF, np.uint8)
+    values = image.view(buffer.dtype)
+    if expected is not None and buffer.dtype.kind != "b":
+        values[np.isnan(expected) if is_float(buffer.dtype) else expected == values] = 0
+    return values.reshape(buffer.shape)
+
+
+def guard(buffer: Buffer) -> Array:
+    """Random bits, so that a copy from another guard shows.
+
+    Floats are signalling NaNs: reading one spoils the result, and adding to one changes its bits.
+    """
+    noise = generator(f"guard of {buffer.name}").integers(0, 256, GUARD_BYTES, np.uint8)
+    if not is_float(buffer.dtype) or buffer.dtype.itemsize == 1:
+        return noise
+    real = ml_dtypes.finfo(buffer.dtype)
+    bits = noise.view(f"u{real.bits // 8}")
+    bits |= ((1 << real.nexp) - 1) << real.nmant | 1
+    bits &= ~bits.dtype.type(1 << (real.nmant - 1))
+    return noise
+
+
+class Guarded:
+    def __init__(self, device: Device, buffer: Buffer, start: Array) -> None:
+        self.buffer, self.shape, self._device = buffer, start.shape, device
+        self._image = np.concatenate([guard(buffer), as_bytes(start), guard(buffer)])
+        self._pristine = device.xp.array(self._image)
+        self._live = device.allocate(self._image.size)
+        self.address = device.address(self._live) + GUARD_BYTES
+
+    @property
+    def data(self) -> DeviceArray:
+        return self._live[GUARD_BYTES:-GUARD_BYTES]
+
+    def restore(self) -> None:
+        self._live[...] = self._pristine
+
+    def download(self) -> Array:
+        return self._device.download(self.data).view(self.buffer.dtype).reshape(self.shape)
+
+    def changed(self, region: slice) -> bool:
+        return bool((self._live[region] != self._pristine[region]).any())
+
+    def trespass(self) -> str | None:
+        """A write that the kernel had no right to make."""
+        regions = {
+            "before the start of": slice(None, GUARD_BYTES),
+            "past the end of": slice(-GUARD_BYTES, None),
+        }
+        if self.buffer.role == "in":
+            regions["into the input"] = slice(GUARD_BYTES, -GUARD_BYTES)
+        for place, region in regions.items():
+            if self.changed(region):
+                return f"wrote {place} {self.buffer.name}"
+        return None
+
+    def repair(self) -> bool:
+        """Mends the pristine copy, which a wild write can reach. True if it needed mending."""
+        sound = self._device.xp.array(self._image)
+        damaged, self._pristine = bool((sound != self._pristine).any()), sound
+        return damaged

@@ -1,0 +1,34 @@
+"""Racing: a configuration gets more samples only while it could still win."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from acta_ray.records.outcome import Outcome, Status
+
+MARGINS = ((1, 1.25), (2, 1.08), (4, 1.04), (8, 1.02), (16, 1.01))
+"""From so many samples on, how far the fastest may lie above the best time. A first sample can
+be 20% slow; the fastest of several is seldom above the median that more would give."""
+
+
+def rungs(max_samples: int) -> list[int]:
+    """The number of samples that a configuration has after each rung: 1, 2, 4 and so on."""
+    return [2**rung for rung in range((max_samples - 1).bit_length())] + [max_samples]
+
+
+def margin(samples: int) -> float:
+    return min(factor for least, factor in MARGINS if samples >= least)
+
+
+def can_win(samples_ms: Sequence[float], best_ms: float | None) -> bool:
+    return best_ms is None or min(samples_ms) <= best_ms * margin(len(samples_ms))
+
+
+def bar(best_ms: float | None, rivals: Sequence[Outcome]) -> float | None:
+    """The time to beat: the cluster's best, or a rival's, allowing for its few samples."""
+    times = [statistics.median(r.samples_ms) * margin(len(r.samples_ms)) for r in rivals]
+    return min((*times, *filter(None, [best_ms])), default=None)
+
+
+def stopped(outcome: Outcome) -> Outcome:
+    return replace(outcome, status=Status.STOPPED)

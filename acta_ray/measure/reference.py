@@ -1,0 +1,114 @@
+"""Calls the user's reference and compare functions with a plan's arguments."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.measure.inputs import Inputs
+from acta_ray.spec.arguments import Array, host_array
+from acta_ray.spec.functions import UserFunction
+from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.plan import Argument, Buffer, MapArgument, Plan, Pointer, Scalar, Struct
+
+Outputs = Mapping[str, Array]
+
+
+class Fields(dict[str, Any]):
+    """A struct argument, read as `p.scale` or `p["scale"]`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+def _arguments(
+    function: UserFunction, plan: Plan, inputs: Inputs, array: Callable[[Buffer], Any], **given: Any
+) -> dict[str, Any]:
+    """What `function` asks for, of the kernel's arguments, the problem and the parameters."""
+    buffers = {buffer.name: buffer for buffer in plan.buffers}
+
+    def value(argument: Argument | Any) -> Any:
+        match argument:
+            case Pointer(name) | MapArgument(_, name):
+                return array(buffers[name])
+            case Struct(_, fields):
+                return Fields({field.name: value(field) for field in fields})
+            case Scalar(name, dtype, values):
+                # Rounded as the kernel sees them, but Python's own, so that they cannot overflow.
+                typed = np.array(values or [inputs.scalars[name]]).astype(dtype)
+                return typed.item() if typed.size == 1 else typed
+        return argument
+
+    others = {**plan.problem, **plan.config, **{name: Pointer(name) for name in buffers}}
+    chosen = function.select({argument.name: argument for argument in plan.args} | given, others)
+    return {name: value(argument) for name, argument in chosen.items()}
+
+
+def reference_key(reference: UserFunction, plan: Plan, inputs: Inputs) -> str:
+    """Equal for configurations with the same inputs whose reference gives the same answer."""
+    return repr(_arguments(reference, plan, inputs, lambda buffer: buffer.name))
+
+
+def _copier(inputs: Inputs, copy: Callable[[Array], Any]) -> Callable[[Buffer], Any]:
+    def array(buffer: Buffer) -> Any:
+        if buffer.name in inputs.arrays:
+            return copy(inputs.arrays[buffer.name])
+        return copy(np.zeros(buffer.shape or (), buffer.dtype)) if buffer.is_output else None
+
+    return array
+
+
+def run_reference(kernel: Kernel, plan: Plan, inputs: Inputs, xp: Any) -> Outputs:
+    """What each output must hold. The function gets copies, as `xp` arrays."""
+    function = kernel.reference
+    assert function
+    returned = function(**_arguments(function, plan, inputs, _copier(inputs, xp.array)))
+    outputs = {buffer.name: buffer for buffer in plan.buffers if buffer.is_output}
+    example = f"return {{{', '.join(f'{name!r}: ...' for name in outputs)}}}"
+    if not isinstance(returned, Mapping):
+        if returned is None or len(outputs) > 1:
+            raise UsageError(f"{function.where}: returns {type(returned).__name__}; {example}")
+        returned = dict.fromkeys(outputs, returned)
+    expected = {}
+    for name, raw in returned.items():
+        try:
+            expected[name] = host_array(raw)
+        except ValueError as error:
+            raise UsageError(f"{function.where}: its {name} {error}") from None
+    if kernel.compare:
+        return expected
+    for name in expected.keys() - outputs.keys():
+        hint = spelling_hint(str(name), outputs)
+        raise UsageError(f"{function.where}: returns {name}, which is no output; {hint}")
+    for name, buffer in outputs.items():
+        if name not in expected:
+            raise UsageError(f"{function.where}: gives no {name}; {example}, or make it scratch")
+        shape = inputs.arrays[name].shape if buffer.shape is None else buffer.shape
+        if expected[name].size != math.prod(shape):
+            shapes = f"{expected[name].shape}, and the argument has {shape}"
+            raise UsageError(f"{function.where}: its {name} has shape {shapes}; match them")
+    return expected
+
+
+def run_compare(
+    compare: UserFunction, plan: Plan, inputs: Inputs, actual: Outputs, expected: Outputs | None
+) -> str | None:
+    """Why the user's function rejects the outputs, if it does."""
+    if len(compare.takes()) < 2:
+        raise UsageError(f"{compare.where}: write it as {compare.name}(actual, expected)")
+    leading = dict(zip(compare.takes(), (actual, expected), strict=False))
+    named = _arguments(compare, plan, inputs, _copier(inputs, np.array), **leading)
+    try:
+        verdict = compare(**named)
+    except UsageError as error:  # wrong outputs can make sound code raise
+        return " ".join(str(error).removeprefix(f"{compare.where}: ").split())
+    if isinstance(verdict, str):
+        return verdict or f"{compare.name}() rejects the outputs"
+    if not isinstance(verdict, bool | np.bool_):
+        mend = "return True, or False or a reason for wrong outputs"
+        raise UsageError(f"{compare.where}: returns {type(verdict).__name__}; {mend}")
+    return None if verdict else f"{compare.name}() rejects the outputs"

@@ -1,0 +1,71 @@
+"""One problem's buffers and expected outputs on the device, shared by many configurations."""
+
+from collections.abc import Mapping
+
+from acta_ray.devices.device import Device
+from acta_ray.measure.closeness import Closeness, Target
+from acta_ray.measure.inputs import Inputs
+from acta_ray.measure.memory import Guarded, as_bytes, poison
+from acta_ray.measure.reference import Outputs
+from acta_ray.spec.plan import Plan
+
+
+class Workspace:
+    def __init__(self, device: Device, plan: Plan, inputs: Inputs) -> None:
+        self.inputs, self._device = inputs, device
+        self.buffers: dict[str, Guarded] = {
+            buffer.name: Guarded(device, buffer, inputs.arrays[buffer.name])
+            for buffer in plan.buffers
+            if buffer.name in inputs.arrays and not buffer.constant
+        }
+        self._outs = [buffer for buffer in plan.buffers if buffer.role == "out"]
+        self.buffers |= {out.name: Guarded(device, out, poison(out)) for out in self._outs}
+        self.is_sound = False
+        """Whether the last run was a correct one, which left the inputs as they must be."""
+        self.expected_key: str | None = None
+        self.expected: Outputs | None = None
+        self._targets: dict[str, Target] = {}
+        self._wanted: Mapping[str, object] = {}
+
+    @property
+    def size_bytes(self) -> int:
+        """Roughly: each buffer, its pristine copy, and what it must hold."""
+        return 3 * sum(int(guarded.data.size) for guarded in self.buffers.values())
+
+    def expect(self, key: str, expected: Outputs, *, by_tolerance: bool, every_value: bool) -> None:
+        """With `every_value`, a value left unwritten can never pass for the right one."""
+        self.expected_key, self.expected = key, expected
+        comparable = {
+            name: guarded
+            for name, guarded in self.buffers.items()
+            if guarded.buffer.is_output and by_tolerance
+        }
+        self._targets = {n: Target(g.buffer, expected[n], g.shape) for n, g in comparable.items()}
+        self._upload_targets()
+        for out in self._outs if every_value and by_tolerance else ():
+            start = poison(out, self._targets[out.name].values)
+            self.buffers[out.name] = Guarded(self._device, out, start)
+
+    def outputs(self) -> Outputs:
+        return {name: g.download() for name, g in self.buffers.items() if g.buffer.is_output}
+
+    def outputs_are_untouched(self) -> bool:
+        return not any(g.changed(slice(None)) for g in self.buffers.values() if g.buffer.is_output)
+
+    def closeness(self) -> list[Closeness]:
+        return [
+            target.compare(self._device.xp, self.buffers[name].data, self._wanted[name])
+            for name, target in self._targets.items()
+        ]
+
+    def repair(self) -> bool:
+        """Mends the device's copies from the host's. True if a wild write had reached one."""
+        damaged = [guarded.repair() for guarded in self.buffers.values()]
+        for name, target in self._targets.items():
+            held = as_bytes(self._device.download(self._wanted[name]))
+            damaged.append(bool((held != as_bytes(target.values)).any()))
+        self._upload_targets()
+        return any(damaged)
+
+    def _upload_targets(self) -> None:
+        self._wanted = {name: self._device.xp.array(t.values) for name, t in self._targets.items()}

@@ -1,0 +1,50 @@
+"""Arguments as the bytes that a launch takes, laid out as C++ lays them out."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from acta_ray.hardware.tma import MAP_BYTES, TensorMap
+from acta_ray.records.config import Value
+from acta_ray.spec.plan import Argument, MapArgument, Pointer, Scalar, Struct
+
+POINTER_BYTES = 8
+MAP_ALIGNMENT = 64
+
+
+def pack(
+    argument: Argument,
+    address: Callable[[str], int],
+    encode_map: Callable[[TensorMap, int], bytes],
+    given: Mapping[str, Value],
+) -> bytes:
+    """`address` finds a buffer by name, and `given` holds the scalars that `inputs` made."""
+    match argument:
+        case Pointer(name):
+            return address(name).to_bytes(POINTER_BYTES, "little")
+        case Scalar(name, dtype, values):
+            return np.array(values or given.get(name, 0)).astype(dtype).tobytes()
+        case MapArgument(_, buffer, tensor_map):
+            return encode_map(tensor_map, address(buffer))
+        case Struct(_, fields):
+            packed = b""
+            for field in fields:
+                packed += bytes(-len(packed) % _alignment(field))
+                packed += pack(field, address, encode_map, given)
+            return packed + bytes(-len(packed) % _alignment(argument))
+
+
+def size_bytes(argument: Argument) -> int:
+    return len(pack(argument, lambda _: 0, lambda *_: bytes(MAP_BYTES), {}))
+
+
+def _alignment(argument: Argument) -> int:
+    match argument:
+        case Pointer():
+            return POINTER_BYTES
+        case Scalar():
+            return argument.dtype.itemsize
+        case MapArgument():
+            return MAP_ALIGNMENT
+        case Struct():
+            return max(map(_alignment, argument.fields))
