@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,12 @@ _KERNEL_FLAGS = (
     "-fsanitize=alignment,integer-divide-by-zero,shift-exponent,float-cast-overflow,return",
 )
 
+# NVRTC has these built in. They would slow every build, so they join only a second attempt.
+_STANDARD_BASICS = "#include <initializer_list>\n#include <new>\n#include <utility>\n"
+_NEEDS_STANDARD_BASICS = re.compile(r"error.*(initializer_list|operator new|'(move|forward|std)')")
+
+_LIBRARIES = {"cutlass": "CUTLASS", "cute": "CuTe", "cub": "CUB", "thrust": "Thrust"}
+
 # What the compiler's log says, and the feature that it means.
 _KNOWN_GAPS = (
     (r"__acta_missing_inline_ptx", "inline PTX"),
@@ -40,9 +47,7 @@ _KNOWN_GAPS = (
     ),
     (r"__acta_missing_clock", "the GPU's clock"),
     (r"__acta_missing_grid_sync", "a grid-wide barrier"),
-    (r"error: '?(cub|thrust)/", "CUB or Thrust"),
-    (r"error: '?(cute|cutlass)/", "CuTe or CUTLASS"),
-    (r"error: '?mma\.h", "tensor cores (mma.h)"),
+    (r"\bmma\.h", "tensor cores (mma.h)"),
     (r"error: '?(cuda/[\w/.]+)", r"libcu++'s <\1>"),
     (r"error.*'(cuda(Texture|Surface)Object_t|(tex|surf)[123]D\w*)'", "textures or surfaces"),
 )
@@ -64,10 +69,8 @@ def build(
     and `constants` name variables for `Program.write_constant`. `flags` are NVRTC's.
     NVRTC is taken to have accepted the source, so every failure is `Unsupported`.
     """
-    runtime = runtime_folder()
     options = translate_flags(flags)
-    own_folders = (str(INCLUDE), str(runtime / "include"))
-    folders = (*own_folders, source.absolute().parent, *include_dirs, *options.include_dirs)
+    folders = [str(f) for f in (source.absolute().parent, *include_dirs, *options.include_dirs)]
     unit = "\n".join(
         (
             "#include <emulator/builtins.h>",
@@ -79,20 +82,37 @@ def build(
         )
     )
     try:
-        search_path = [f"-I{folder}" for folder in folders]
-        expanded = run_compiler([options.standard, "-w", *search_path, "-E", "-xc++", "-"], unit)
-        host_source = rewrite(expanded, own_folders)
-        # runtime/accesses.cpp says why.
-        hooks = ["-fsanitize=thread"] if host_source.uses_volatile else []
-        with tempfile.TemporaryDirectory(dir=output.parent) as scratch:
-            code, library = Path(scratch) / "kernel.o", Path(scratch) / "kernel.so"
-            compiling = [options.standard, *_KERNEL_FLAGS, *hooks, "-c", "-xc++-cpp-output", "-"]
-            run_compiler([*compiling, "-o", code], host_source.text)
-            linking = ["-shared", "-Wl,--gc-sections,-z,defs", runtime / "runtime.o", code]
-            run_compiler([*linking, "-o", library])
-            library.replace(output)
+        try:
+            _build_unit(unit, options.standard, folders, output)
+        except CompilerError as error:
+            if not _NEEDS_STANDARD_BASICS.search(error.log):
+                raise
+            _build_unit(_STANDARD_BASICS + unit, options.standard, folders, output)
     except CompilerError as error:
-        raise Unsupported(_reason(error)) from None
+        _refuse_libraries(error.log, folders)
+        raise _explained(error) from None
+
+
+def _build_unit(unit: str, standard: str, folders: Sequence[str], output: Path) -> None:
+    runtime = runtime_folder()
+    own_folders = (str(INCLUDE), str(runtime / "include"))
+    search_path = [f"-I{folder}" for folder in (*own_folders, *folders)]
+    expanded = run_compiler([standard, "-w", *search_path, "-E", "-xc++", "-"], unit)
+    _refuse_libraries(expanded, folders)
+    host_source = rewrite(expanded, own_folders)
+    hooks = ["-fsanitize=thread"] if host_source.uses_volatile else []  # see runtime/accesses.cpp
+    with tempfile.TemporaryDirectory(dir=output.parent) as scratch:
+        code, library = Path(scratch) / "kernel.o", Path(scratch) / "kernel.so"
+        compiling = [standard, *_KERNEL_FLAGS, *hooks, "-c", "-xc++-cpp-output", "-"]
+        run_compiler([*compiling, "-o", code], host_source.text)
+        run_compiler([*_link_flags(), runtime / "runtime.o", code, "-o", library])
+        library.replace(output)
+
+
+def _link_flags() -> list[str]:
+    # The default linker spends longer on libstdc++'s symbols than the compiler does on a kernel.
+    linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
+    return ["-shared", *linker, "-Wl,--gc-sections,-z,defs"]
 
 
 def _tables(functions: Sequence[str], constants: Sequence[str]) -> str:
@@ -105,8 +125,20 @@ def _tables(functions: Sequence[str], constants: Sequence[str]) -> str:
     )
 
 
-def _reason(error: CompilerError) -> str:
+def _refuse_libraries(text: str, folders: Sequence[str]) -> None:
+    """These choose PTX or host code by macros, so even a build that succeeded could mislead."""
+    for library, name in _LIBRARIES.items():
+        found = any(f"{folder}/{library}/" in text for folder in folders)
+        if found or re.search(f"fatal error: '?{library}/", text):
+            raise _not_run(name) from None
+
+
+def _explained(error: CompilerError) -> Unsupported:
     for pattern, feature in _KNOWN_GAPS:
         if found := re.search(pattern, error.log):
-            return f"it uses {found.expand(feature)}, which the emulator does not run"
-    return str(error)
+            return _not_run(found.expand(feature))
+    return Unsupported(str(error))
+
+
+def _not_run(feature: str) -> Unsupported:
+    return Unsupported(f"it uses {feature}, which the emulator does not run")

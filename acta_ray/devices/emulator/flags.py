@@ -1,4 +1,4 @@
-"""What NVRTC's flags mean to the host compiler. Those that only steer code generation mean nothing."""
+"""What NVRTC's flags mean to the host compiler. Those that steer code generation are dropped."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -6,7 +6,7 @@ Every edit stays on its line, so the compiler's messages still point into the us
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, groupby
 
 from acta_ray.devices.emulator.failures import Unsupported
@@ -30,14 +30,23 @@ class Rewritten:
     uses_volatile: bool
 
 
+@dataclass
+class _Scopes:
+    """What carries over from one of the user's files to the next."""
+
+    numbers: Iterator[int] = field(default_factory=count)
+    # For each open brace, the dynamic arrays bound there. CUDA lets them be declared again.
+    externs: list[set[str]] = field(default_factory=lambda: [set()])
+
+
 def rewrite(preprocessed: str, own_folders: Sequence[str]) -> Rewritten:
     """Leaves alone the host's headers, and the emulator's, which are under `own_folders`."""
     parts, uses_volatile = [], False
-    numbers = count()
+    scopes = _Scopes()
     for is_users, sections in groupby(_sections(preprocessed, own_folders), lambda pair: pair[0]):
         text = "".join(section for _, section in sections)
         if is_users:
-            source = _Source(text, numbers)
+            source = _Source(text, scopes)
             text = source.translated()
             uses_volatile |= "volatile" in source.words
         parts.append(text)
@@ -61,16 +70,20 @@ def _sections(text: str, own_folders: Sequence[str]) -> Iterator[tuple[bool, str
 class _Source:
     """Tokens that are edited in place, by assigning to `words`."""
 
-    def __init__(self, text: str, numbers: Iterator[int]) -> None:
+    def __init__(self, text: str, scopes: _Scopes) -> None:
         self._text = text
-        self._numbers = numbers
+        self._scopes = scopes
         self._tokens = [token for token in _TOKEN.finditer(text) if not token["directive"]]
         self.words = [token[0] for token in self._tokens]
 
     def translated(self) -> str:
         try:
             for index, word in enumerate(self.words):
-                if word == "__shared__":
+                if word.startswith("{"):
+                    self._scopes.externs.append(set())
+                elif word == "}":
+                    self._scopes.externs.pop()
+                elif word == "__shared__":
                     self._bind_shared(index)
                 elif word == "__cluster_dims__":
                     self._declare_cluster(index)
@@ -126,13 +139,16 @@ class _Source:
                 break
             start -= 1
         end, names, attributes, is_extern = self._take_declaration(start)
-        tag = f"__acta_shared_{next(self._numbers)}"
+        tag = f"__acta_shared_{next(self._scopes.numbers)}"
         bindings = []
         for number, position in enumerate(names):
             name, alias = self.words[position], f"{tag}_{number}"
             self.words[position] = alias
             address = f"__acta::static_shared<{tag}, {number}>(sizeof({alias}), alignof({alias}))"
             if is_extern:
+                if name in self._scopes.externs[-1]:
+                    continue
+                self._scopes.externs[-1].add(name)
                 address = "__acta::dynamic_shared()"
             bindings.append(f"static {alias}& {name} = *({alias}*){address};")
         self.words[start] = f"typedef {self.words[start]}"
