@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from acta_ray.devices.emulator.toolchain import (
     COMMON_FLAGS,
     INCLUDE,
     CompilerError,
+    link,
     run_compiler,
     runtime_folder,
 )
@@ -40,13 +40,13 @@ _LIBRARIES = {"cutlass": "CUTLASS", "cute": "CuTe", "cub": "CUB", "thrust": "Thr
 
 # What the compiler's log says, and the feature that it means.
 _KNOWN_GAPS = (
-    (r"__acta_missing_inline_ptx", "inline PTX"),
+    (r"undefined.*__acta_missing_inline_ptx", "inline PTX"),
     (
-        r"__acta_missing_active_mask|\bcoalesced_(threads|group)\b",
+        r"undefined.*__acta_missing_active_mask|\bcoalesced_(threads|group)\b",
         "__activemask or coalesced groups",
     ),
-    (r"__acta_missing_clock", "the GPU's clock"),
-    (r"__acta_missing_grid_sync", "a grid-wide barrier"),
+    (r"undefined.*__acta_missing_clock", "the GPU's clock"),
+    (r"undefined.*__acta_missing_grid_sync", "a grid-wide barrier"),
     (r"\bmma\.h", "tensor cores (mma.h)"),
     (r"error: '?(cuda/[\w/.]+)", r"libcu++'s <\1>"),
     (r"error.*'(cuda(Texture|Surface)Object_t|(tex|surf)[123]D\w*)'", "textures or surfaces"),
@@ -105,14 +105,8 @@ def _build_unit(unit: str, standard: str, folders: Sequence[str], output: Path) 
         code, library = Path(scratch) / "kernel.o", Path(scratch) / "kernel.so"
         compiling = [standard, *_KERNEL_FLAGS, *hooks, "-c", "-xc++-cpp-output", "-"]
         run_compiler([*compiling, "-o", code], host_source.text)
-        run_compiler([*_link_flags(), runtime / "runtime.o", code, "-o", library])
+        link(code, library)
         library.replace(output)
-
-
-def _link_flags() -> list[str]:
-    # The default linker spends longer on libstdc++'s symbols than the compiler does on a kernel.
-    linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
-    return ["-shared", *linker, "-Wl,--gc-sections,-z,defs"]
 
 
 def _tables(functions: Sequence[str], constants: Sequence[str]) -> str:

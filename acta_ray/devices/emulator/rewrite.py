@@ -43,6 +43,8 @@ def rewrite(preprocessed: str, own_folders: Sequence[str]) -> Rewritten:
     """Leaves alone the host's headers, and the emulator's, which are under `own_folders`."""
     parts, uses_volatile = [], False
     scopes = _Scopes()
+    # Clang writes a path's non-ASCII bytes as octal escapes, and then refuses to read them.
+    preprocessed = _MARKER.sub(lambda found: re.sub(r"\\\d{3}", "?", found[0]), preprocessed)
     for is_users, sections in groupby(_sections(preprocessed, own_folders), lambda pair: pair[0]):
         text = "".join(section for _, section in sections)
         if is_users:

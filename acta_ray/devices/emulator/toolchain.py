@@ -26,7 +26,6 @@ COMMON_FLAGS = (
     "-pipe",
     "-fvisibility=hidden",
     "-fno-exceptions",
-    "-fno-rtti",
     "-fno-threadsafe-statics",
     "-fno-math-errno",
     "-fno-strict-aliasing",  # CUDA code puns types freely
@@ -87,7 +86,7 @@ def run_compiler(arguments: Sequence[str | Path], text: str = "") -> str:
 
 
 def runtime_folder() -> Path:
-    """Holds `runtime.o` and `include/`. It appears whole, or not at all."""
+    """Holds `runtime.o`, `include/` and `linker-flags`. It appears whole, or not at all."""
     folder = cache_dir("emulator") / f"runtime-{fingerprint()}"
     if folder.is_dir():
         return folder
@@ -97,8 +96,25 @@ def runtime_folder() -> Path:
                 draft = Path(scratch) / "runtime"
                 write_stand_ins(draft / "include")
                 _compile_runtime(draft / "runtime.o")
+                (draft / "linker-flags").write_text(_choose_linker(Path(scratch) / "probe.so"))
                 draft.rename(folder)
     return folder
+
+
+def link(code: Path, library: Path) -> None:
+    """Joins a kernel's object file to the runtime. Whatever the entries reach must be defined."""
+    folder = runtime_folder()
+    flags = [*(folder / "linker-flags").read_text().split(), "-Wl,--gc-sections,-z,defs"]
+    run_compiler(["-shared", *flags, folder / "runtime.o", code, "-o", library])
+
+
+def _choose_linker(probe: Path) -> str:
+    """The default linker spends longer on libstdc++'s symbols than the compiler on a kernel."""
+    try:
+        run_compiler(["-shared", "-fuse-ld=gold", "-xc++", "-", "-o", probe])
+    except CompilerError:
+        return ""
+    return "-fuse-ld=gold"
 
 
 def _compile_runtime(output: Path) -> None:

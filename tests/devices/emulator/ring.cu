@@ -49,7 +49,8 @@ __global__ void ring(float* y, const float* x, int tiles, Bug bug) {
     if (acta::lane_index() != 0) return;
     for (int tile = 0; tile < tiles + (bug == load_in_flight_at_exit); ++tile) {
       int slot = tile % kSlots, lap = tile / kSlots % 2;
-      if (bug != no_empty_wait) acta::mbarrier_wait(&empty[slot], lap ^ (bug != wrong_empty_parity));
+      int parity = lap ^ (bug != wrong_empty_parity);
+      if (bug != no_empty_wait) acta::mbarrier_wait(&empty[slot], parity);
       int bytes = kTileBytes + 16 * ((bug == too_many_bytes) - (bug == too_few_bytes));
       acta::mbarrier_arrive_expect_tx(&full[slot], bytes);
       acta::bulk_load(slots[slot], x + tile % tiles * kTile, kTileBytes, &full[slot]);

@@ -46,7 +46,8 @@ __global__ void __cluster_dims__(WIDTH, 1, 1) rotate(int* out, int step) {
   visits = 0;
   cluster.sync();
   atomicAdd(cluster.map_shared_rank(&visits, 0), 1);
-  cluster.map_shared_rank(inbox, next)[threadIdx.x] = cluster.map_shared_rank(mine, next)[threadIdx.x] + 1;
+  int theirs = cluster.map_shared_rank(mine, next)[threadIdx.x];
+  cluster.map_shared_rank(inbox, next)[threadIdx.x] = theirs + 1;
   cluster.sync();
   out[blockIdx.x * 64 + threadIdx.x] = inbox[threadIdx.x] + 1000 * visits;
 }

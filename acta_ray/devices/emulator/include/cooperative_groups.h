@@ -46,11 +46,11 @@ struct thread_block_tile : thread_group {
   unsigned meta_group_rank() const { return __acta::thread_rank() % parent_threads_ / width_; }
   unsigned meta_group_size() const { return (parent_threads_ + width_ - 1) / width_; }
 
-#define ACTA_TILE_SHUFFLE(name, kind)                                                            \
-  template <class Type_>                                                                         \
-  Type_ name(Type_ value_, unsigned operand_) const {                                            \
-    return __acta::shuffle(__mask(), value_,                                                     \
-                           __acta::source_lane(__acta::Shuffle::kind, operand_, width_));        \
+#define ACTA_TILE_SHUFFLE(name, kind)                                                     \
+  template <class Type_>                                                                  \
+  Type_ name(Type_ value_, unsigned operand_) const {                                     \
+    return __acta::shuffle(__mask(), value_,                                              \
+                           __acta::source_lane(__acta::Shuffle::kind, operand_, width_)); \
   }
   ACTA_TILE_SHUFFLE(shfl, index)
   ACTA_TILE_SHUFFLE(shfl_up, up)
@@ -82,7 +82,9 @@ struct cluster_group {
   static unsigned block_rank() { return __rank(block_index(), dim_blocks()); }
   static unsigned num_threads() { return num_blocks() * __volume(blockDim); }
   static unsigned size() { return num_threads(); }
-  static unsigned thread_rank() { return block_rank() * __volume(blockDim) + __acta::thread_rank(); }
+  static unsigned thread_rank() {
+    return block_rank() * __volume(blockDim) + __acta::thread_rank();
+  }
 
   static arrival_token barrier_arrive() { return __acta::cluster_arrive(), arrival_token{}; }
   static void barrier_wait(arrival_token = {}) { __acta::cluster_wait(); }

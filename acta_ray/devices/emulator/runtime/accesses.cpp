@@ -57,10 +57,10 @@ void on_write(const void* address, size_t bytes) {
 
 }  // namespace
 
-#define ACCESS_HOOKS(bytes)                                                     \
-  void __tsan_read##bytes(const void* at) { on_read(at, bytes); }               \
-  void __tsan_write##bytes(const void* at) { on_write(at, bytes); }             \
-  void __tsan_unaligned_read##bytes(const void* at) { on_read(at, bytes); }     \
+#define ACCESS_HOOKS(bytes)                                                 \
+  void __tsan_read##bytes(const void* at) { on_read(at, bytes); }           \
+  void __tsan_write##bytes(const void* at) { on_write(at, bytes); }         \
+  void __tsan_unaligned_read##bytes(const void* at) { on_read(at, bytes); } \
   void __tsan_unaligned_write##bytes(const void* at) { on_write(at, bytes); }
 
 extern "C" {

@@ -93,7 +93,7 @@ void fault(const char* format, ...) {
 void report_deadlock() {
   for (const Block& block : cluster) {
     if (!block.live_threads) continue;
-    append(*message ? ". " : "deadlock in ");
+    if (*message) append(". ");
     append_waits(block);
   }
   leave(Status::deadlock);

@@ -19,7 +19,8 @@ void move_row(Direction direction, const TensorMap& map, unsigned char* tile, si
   long step = map.swizzle_bytes ? kChunk : row_bytes;
   for (long start = 0; start < row_bytes; start += step) {
     size_t offset = row_offset + start;
-    unsigned char* piece = tile + (map.swizzle_bytes ? swizzled(offset, map.swizzle_bytes) : offset);
+    if (map.swizzle_bytes) offset = swizzled(offset, map.swizzle_bytes);
+    unsigned char* piece = tile + offset;
     long from = first > start ? first : start, to = last < start + step ? last : start + step;
     if (direction == Direction::load) memset(piece, 0, step);
     if (!row || from >= to) continue;

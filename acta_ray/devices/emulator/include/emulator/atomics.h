@@ -15,23 +15,23 @@ inline Type atomically(Type* address, Update update) {
 
 }  // namespace __acta
 
-#define ACTA_ATOMIC_IN_SCOPE(name, ...)                                        \
-  template <class Type>                                                        \
-  inline Type name(Type* address, __acta::As<Type> value) {                    \
+#define ACTA_ATOMIC_IN_SCOPE(name, ...)                                                \
+  template <class Type>                                                                \
+  inline Type name(Type* address, __acta::As<Type> value) {                            \
     return __acta::atomically(address, [=](Type old) -> Type { return __VA_ARGS__; }); \
   }
 
-#define ACTA_ATOMIC(name, ...)                     \
-  ACTA_ATOMIC_IN_SCOPE(name, __VA_ARGS__)          \
-  ACTA_ATOMIC_IN_SCOPE(name##_block, __VA_ARGS__)  \
+#define ACTA_ATOMIC(name, ...)                    \
+  ACTA_ATOMIC_IN_SCOPE(name, __VA_ARGS__)         \
+  ACTA_ATOMIC_IN_SCOPE(name##_block, __VA_ARGS__) \
   ACTA_ATOMIC_IN_SCOPE(name##_system, __VA_ARGS__)
 
-#define ACTA_COMPARE_AND_SWAP(name)                                                         \
-  template <class Type>                                                                     \
-  inline Type name(Type* address, __acta::As<Type> expected, __acta::As<Type> value) {      \
-    return __acta::atomically(address, [=](Type old) {                                      \
-      return __builtin_memcmp(&old, &expected, sizeof old) ? old : value;                   \
-    });                                                                                     \
+#define ACTA_COMPARE_AND_SWAP(name)                                                    \
+  template <class Type>                                                                \
+  inline Type name(Type* address, __acta::As<Type> expected, __acta::As<Type> value) { \
+    return __acta::atomically(address, [=](Type old) {                                 \
+      return __builtin_memcmp(&old, &expected, sizeof old) ? old : value;              \
+    });                                                                                \
   }
 
 namespace __acta {

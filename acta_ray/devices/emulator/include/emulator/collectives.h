@@ -42,10 +42,10 @@ inline Type shuffle(unsigned mask, Type value, unsigned source) {
 }  // namespace __acta
 
 // Overloads rather than a template, so that narrow integers and wrappers convert as in CUDA.
-#define ACTA_SHUFFLE(name, kind, Type)                                                         \
-  inline Type name(unsigned mask_, Type value_, int operand_, int width_ = 32) {               \
-    return __acta::shuffle(mask_, value_,                                                      \
-                           __acta::source_lane(__acta::Shuffle::kind, operand_, width_));      \
+#define ACTA_SHUFFLE(name, kind, Type)                                                    \
+  inline Type name(unsigned mask_, Type value_, int operand_, int width_ = 32) {          \
+    return __acta::shuffle(mask_, value_,                                                 \
+                           __acta::source_lane(__acta::Shuffle::kind, operand_, width_)); \
   }
 
 #define ACTA_SHUFFLES(Type)                  \
@@ -91,8 +91,8 @@ inline unsigned __match_all_sync(unsigned mask, Type value, int* all_equal) {
   return *all_equal ? lanes : 0;
 }
 
-#define ACTA_REDUCE(name, op, Type)                                            \
-  inline Type __reduce_##name##_sync(unsigned mask, Type value) {              \
+#define ACTA_REDUCE(name, op, Type)                                             \
+  inline Type __reduce_##name##_sync(unsigned mask, Type value) {               \
     return __acta::warp_collective(__acta::WarpOp::op, mask, (long long)value); \
   }
 

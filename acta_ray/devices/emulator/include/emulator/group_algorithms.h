@@ -5,9 +5,9 @@
 
 namespace cooperative_groups {
 
-#define ACTA_GROUP_OPERATOR(name, ...)                                \
-  template <class Type_>                                              \
-  struct name {                                                       \
+#define ACTA_GROUP_OPERATOR(name, ...)                                 \
+  template <class Type_>                                               \
+  struct name {                                                        \
     Type_ operator()(Type_ a_, Type_ b_) const { return __VA_ARGS__; } \
   };
 

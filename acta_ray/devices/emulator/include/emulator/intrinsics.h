@@ -19,46 +19,46 @@ inline float __fdividef(float a, float b) { return a / b; }
 inline float __frsqrt_rn(float a) { return rsqrtf(a); }
 inline float __saturatef(float a) { return a > 0 ? (a < 1 ? a : 1) : 0; }
 
-#define ACTA_ROUNDED(mode, op, nearest, ...)      \
-  __acta::Round::mode == __acta::Round::rn        \
-      ? nearest                                   \
+#define ACTA_ROUNDED(mode, op, nearest, ...) \
+  __acta::Round::mode == __acta::Round::rn   \
+      ? nearest                              \
       : __acta::directed(__acta::Round::mode, __acta::Arithmetic::op, __VA_ARGS__)
 
-#define ACTA_ARITHMETIC(mode, Real, prefix, fused_name)                                          \
+#define ACTA_ARITHMETIC(mode, Real, prefix, fused_name)                                           \
   inline Real prefix##add_##mode(Real a, Real b) { return ACTA_ROUNDED(mode, add, a + b, a, b); } \
-  inline Real prefix##sub_##mode(Real a, Real b) { return prefix##add_##mode(a, -b); }           \
-  inline Real prefix##mul_##mode(Real a, Real b) {                                               \
-    return ACTA_ROUNDED(mode, multiply, a * b, a, b);                                            \
-  }                                                                                              \
-  inline Real prefix##div_##mode(Real a, Real b) {                                               \
-    return ACTA_ROUNDED(mode, divide, a / b, a, b);                                              \
-  }                                                                                              \
-  inline Real prefix##rcp_##mode(Real a) { return prefix##div_##mode(1, a); }                    \
-  inline Real prefix##sqrt_##mode(Real a) { return ACTA_ROUNDED(mode, root, sqrt(a), a); }       \
-  inline Real fused_name##_##mode(Real a, Real b, Real c) {                                      \
-    return ACTA_ROUNDED(mode, fused, fma(a, b, c), a, b, c);                                     \
+  inline Real prefix##sub_##mode(Real a, Real b) { return prefix##add_##mode(a, -b); }            \
+  inline Real prefix##mul_##mode(Real a, Real b) {                                                \
+    return ACTA_ROUNDED(mode, multiply, a * b, a, b);                                             \
+  }                                                                                               \
+  inline Real prefix##div_##mode(Real a, Real b) {                                                \
+    return ACTA_ROUNDED(mode, divide, a / b, a, b);                                               \
+  }                                                                                               \
+  inline Real prefix##rcp_##mode(Real a) { return prefix##div_##mode(1, a); }                     \
+  inline Real prefix##sqrt_##mode(Real a) { return ACTA_ROUNDED(mode, root, sqrt(a), a); }        \
+  inline Real fused_name##_##mode(Real a, Real b, Real c) {                                       \
+    return ACTA_ROUNDED(mode, fused, fma(a, b, c), a, b, c);                                      \
   }
 
 #define ACTA_CONVERSION(name, mode, To, From, how, ...) \
   inline To name##_##mode(From a) { return __acta::how(a, __acta::Round::mode, ##__VA_ARGS__); }
 
-#define ACTA_TO_INTEGERS(mode, Real)                                          \
-  ACTA_CONVERSION(__##Real##2int, mode, int, Real, to_signed, 32)             \
-  ACTA_CONVERSION(__##Real##2uint, mode, unsigned, Real, to_unsigned, 32)     \
-  ACTA_CONVERSION(__##Real##2ll, mode, long long, Real, to_signed, 64)        \
+#define ACTA_TO_INTEGERS(mode, Real)                                      \
+  ACTA_CONVERSION(__##Real##2int, mode, int, Real, to_signed, 32)         \
+  ACTA_CONVERSION(__##Real##2uint, mode, unsigned, Real, to_unsigned, 32) \
+  ACTA_CONVERSION(__##Real##2ll, mode, long long, Real, to_signed, 64)    \
   ACTA_CONVERSION(__##Real##2ull, mode, __acta::u64, Real, to_unsigned, 64)
 
-#define ACTA_IN_MODE(mode)                                              \
-  ACTA_ARITHMETIC(mode, float, __f, __fmaf)                             \
-  ACTA_ARITHMETIC(mode, double, __d, __fma)                             \
-  ACTA_TO_INTEGERS(mode, float)                                         \
-  ACTA_TO_INTEGERS(mode, double)                                        \
-  ACTA_CONVERSION(__int2float, mode, float, int, to_float)              \
-  ACTA_CONVERSION(__uint2float, mode, float, unsigned, to_float)        \
-  ACTA_CONVERSION(__ll2float, mode, float, long long, to_float)         \
-  ACTA_CONVERSION(__ull2float, mode, float, __acta::u64, to_float)      \
-  ACTA_CONVERSION(__double2float, mode, float, double, to_float)        \
-  ACTA_CONVERSION(__ll2double, mode, double, long long, to_double)      \
+#define ACTA_IN_MODE(mode)                                         \
+  ACTA_ARITHMETIC(mode, float, __f, __fmaf)                        \
+  ACTA_ARITHMETIC(mode, double, __d, __fma)                        \
+  ACTA_TO_INTEGERS(mode, float)                                    \
+  ACTA_TO_INTEGERS(mode, double)                                   \
+  ACTA_CONVERSION(__int2float, mode, float, int, to_float)         \
+  ACTA_CONVERSION(__uint2float, mode, float, unsigned, to_float)   \
+  ACTA_CONVERSION(__ll2float, mode, float, long long, to_float)    \
+  ACTA_CONVERSION(__ull2float, mode, float, __acta::u64, to_float) \
+  ACTA_CONVERSION(__double2float, mode, float, double, to_float)   \
+  ACTA_CONVERSION(__ll2double, mode, double, long long, to_double) \
   ACTA_CONVERSION(__ull2double, mode, double, __acta::u64, to_double)
 
 ACTA_IN_MODE(rn)
@@ -99,7 +99,7 @@ inline __acta::u64 __brevll(__acta::u64 a) {
 }
 inline unsigned __brev(unsigned a) { return __brevll(a) >> 32; }
 
-inline int __mul24(int a, int b) { return (int(unsigned(a) << 8) >> 8) * (int(unsigned(b) << 8) >> 8); }
+inline int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
 inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 inline int __mulhi(int a, int b) { return (long long)a * b >> 32; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return __acta::u64(a) * b >> 32; }
@@ -132,18 +132,18 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   return result;
 }
 
-#define ACTA_DOT_PRODUCTS(Sum, Bytes, Shorts)                                                   \
-  inline Sum __dp4a(Bytes a, Bytes b, Sum c) {                                                  \
-    return c + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;                                   \
-  }                                                                                             \
-  inline Sum __dp2a_lo(Shorts a, Bytes b, Sum c) { return c + a.x * b.x + a.y * b.y; }          \
-  inline Sum __dp2a_hi(Shorts a, Bytes b, Sum c) { return c + a.x * b.z + a.y * b.w; }          \
-  inline Sum __dp4a(Sum a, Sum b, Sum c) {                                                      \
-    return __dp4a(__acta::bits_as<Bytes>(a), __acta::bits_as<Bytes>(b), c);               \
-  }                                                                                             \
-  inline Sum __dp2a_lo(Sum a, Sum b, Sum c) {                                                   \
-    return __dp2a_lo(__acta::bits_as<Shorts>(a), __acta::bits_as<Bytes>(b), c);           \
-  }                                                                                             \
+#define ACTA_DOT_PRODUCTS(Sum, Bytes, Shorts)                                          \
+  inline Sum __dp4a(Bytes a, Bytes b, Sum c) {                                         \
+    return c + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;                          \
+  }                                                                                    \
+  inline Sum __dp2a_lo(Shorts a, Bytes b, Sum c) { return c + a.x * b.x + a.y * b.y; } \
+  inline Sum __dp2a_hi(Shorts a, Bytes b, Sum c) { return c + a.x * b.z + a.y * b.w; } \
+  inline Sum __dp4a(Sum a, Sum b, Sum c) {                                             \
+    return __dp4a(__acta::bits_as<Bytes>(a), __acta::bits_as<Bytes>(b), c);            \
+  }                                                                                    \
+  inline Sum __dp2a_lo(Sum a, Sum b, Sum c) {                                          \
+    return __dp2a_lo(__acta::bits_as<Shorts>(a), __acta::bits_as<Bytes>(b), c);        \
+  }                                                                                    \
   inline Sum __dp2a_hi(Sum a, Sum b, Sum c) { return __dp2a_lo(a, b >> 16, c); }
 
 ACTA_DOT_PRODUCTS(int, char4, short2)
@@ -151,15 +151,15 @@ ACTA_DOT_PRODUCTS(unsigned, uchar4, ushort2)
 
 // ---- Loads and stores with cache hints
 
-#define ACTA_LOAD(name)  \
-  template <class Type>  \
+#define ACTA_LOAD(name) \
+  template <class Type> \
   inline Type name(const Type* address) { return *address; }
 // These bypass L1, so kernels poll with them.
-#define ACTA_POLLING_LOAD(name)            \
-  template <class Type>                    \
-  inline Type name(const Type* address) {  \
-    __acta::poll(false);                   \
-    return *address;                       \
+#define ACTA_POLLING_LOAD(name)           \
+  template <class Type>                   \
+  inline Type name(const Type* address) { \
+    __acta::poll(false);                  \
+    return *address;                      \
   }
 #define ACTA_STORE(name) \
   template <class Type>  \

@@ -34,9 +34,9 @@ constexpr double pi = 3.14159265358979323846;
   template <class A, class B>                                   \
   __acta::Promoted<A, B> name(A a, B b) { return name(double(a), double(b)); }
 
-#define ACTA_WITH(name, ForFloat, ForDouble)           \
-  extern "C" double name(double, ForDouble) noexcept;  \
-  extern "C" float name##f(float, ForFloat) noexcept;  \
+#define ACTA_WITH(name, ForFloat, ForDouble)          \
+  extern "C" double name(double, ForDouble) noexcept; \
+  extern "C" float name##f(float, ForFloat) noexcept; \
   inline float name(float a, ForFloat b) { return name##f(a, b); }
 
 // Functions that only CUDA has, by a formula in double precision.
@@ -76,6 +76,8 @@ long long llabs(long long) noexcept;
 }
 
 inline float fma(float a, float b, float c) { return fmaf(a, b, c); }
+template <class A, class B, class C>
+__acta::Promoted<A, B, C> fma(A a, B b, C c) { return fma(double(a), double(b), double(c)); }
 inline float pow(float a, int b) { return powf(a, b); }
 inline void sincos(float a, float* sine, float* cosine) { sincosf(a, sine, cosine); }
 
@@ -83,11 +85,12 @@ ACTA_DERIVED(rsqrt, 1 / sqrt(a))
 ACTA_DERIVED(rcbrt, 1 / cbrt(a))
 ACTA_DERIVED(normcdf, erfc(-a / sqrt(2.0)) / 2)
 // Folding into [-1/2, 1/2] first makes the zeros exact.
-ACTA_DERIVED(sinpi, a = remainder(a, 2.0), sin(__acta::pi * (fabs(a) > 0.5 ? copysign(1.0, a) - a : a)))
+ACTA_DERIVED(sinpi, a = remainder(a, 2.0),
+             sin(__acta::pi * (fabs(a) > 0.5 ? copysign(1.0, a) - a : a)))
 ACTA_DERIVED(cospi, sinpi(0.5 - fabs(remainder(a, 2.0))))
 
-inline void sincospi(double a, double* sine, double* cosine) { *sine = sinpi(a), *cosine = cospi(a); }
-inline void sincospif(float a, float* sine, float* cosine) { *sine = sinpi(a), *cosine = cospi(a); }
+inline void sincospi(double a, double* s, double* c) { *s = sinpi(a), *c = cospi(a); }
+inline void sincospif(float a, float* s, float* c) { *s = sinpi(a), *c = cospi(a); }
 inline double rhypot(double a, double b) { return 1 / hypot(a, b); }
 inline float rhypotf(float a, float b) { return rhypot(a, b); }
 inline double norm3d(double a, double b, double c) { return hypot(hypot(a, b), c); }
@@ -112,16 +115,16 @@ inline float abs(float a) { return fabsf(a); }
 inline double abs(double a) { return fabs(a); }
 
 // A signed and an unsigned argument compare as unsigned.
-#define ACTA_MIN_MAX(Result, A, B)                                             \
-  inline Result min(A a, B b) { return (Result)a < (Result)b ? a : b; }        \
+#define ACTA_MIN_MAX(Result, A, B)                                      \
+  inline Result min(A a, B b) { return (Result)a < (Result)b ? a : b; } \
   inline Result max(A a, B b) { return (Result)a > (Result)b ? a : b; }
 #define ACTA_INTEGER_MIN_MAX(Signed)                              \
   ACTA_MIN_MAX(Signed, Signed, Signed)                            \
   ACTA_MIN_MAX(unsigned Signed, unsigned Signed, unsigned Signed) \
   ACTA_MIN_MAX(unsigned Signed, Signed, unsigned Signed)          \
   ACTA_MIN_MAX(unsigned Signed, unsigned Signed, Signed)
-#define ACTA_REAL_MIN_MAX(Result, A, B)                               \
-  inline Result min(A a, B b) { return fmin(Result(a), Result(b)); }  \
+#define ACTA_REAL_MIN_MAX(Result, A, B)                              \
+  inline Result min(A a, B b) { return fmin(Result(a), Result(b)); } \
   inline Result max(A a, B b) { return fmax(Result(a), Result(b)); }
 
 ACTA_INTEGER_MIN_MAX(int)
