@@ -1,10 +1,13 @@
 """The GPU table. Each entry is a file in conf/gpu, with the source of each figure."""
 
+import os
+import re
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from acta_ray.documents import read_yaml
 from acta_ray.errors import UsageError, spelling_hint
@@ -17,6 +20,11 @@ MAX_BLOCK_THREADS = 1024
 MAX_BLOCK = (1024, 1024, 64)
 MAX_GRID = (2**31 - 1, 65535, 65535)
 MAX_CLUSTER_BLOCKS = 8
+
+# The same guide, "Throughput of Native Arithmetic Instructions". All others since 5.0 have 128.
+_FP32_LANES = {60: 64, 70: 64, 72: 64, 75: 64, 80: 64}
+USUAL_SHARE_OF_PEAK = 0.9
+"""Of DRAM's bandwidth, where none was measured. The table's entries reach 0.87 to 0.97."""
 
 
 class Gpu(Node):
@@ -34,9 +42,23 @@ class Gpu(Node):
     threads_per_sm: PositiveInt = 2048
     blocks_per_sm: PositiveInt = 32
 
+    # What `acta calibrate` measures. The defaults are Hopper's: see conf/gpu/h100_sxm.yaml.
+    calibrated: bool = False
+    sustained_gbytes_per_s: PositiveFloat | None = None
+    l2_latency_cycles: PositiveFloat = 270
+    dram_latency_cycles: PositiveFloat = 655
+    tma_latency_cycles: NonNegativeFloat = 170
+    copy_latency_ns: PositiveFloat = 494
+    copy_ns_per_kib: NonNegativeFloat = 9.5
+    box_latency_ns: NonNegativeFloat = 128
+    knee_sharpness: PositiveFloat = 2.71
+    copy_issue_cycles: PositiveFloat = 48
+    barrier_cycles: PositiveFloat = 30
+    launch_us: PositiveFloat = 2.5
+
     @property
     def architecture(self) -> str:
-        """NVRTC's target. Hopper's own instructions need the `a` variant."""
+        """NVRTC's target. From 9.0 on, a chip's own instructions need the `a` variant."""
         return f"sm_{self.compute_capability}{'a' if self.has_tma else ''}"
 
     @property
@@ -47,6 +69,11 @@ class Gpu(Node):
     def peak_fp32_tflops(self) -> float:
         return 2 * self.fp32_lanes_per_sm * self.sm_count * self.clock_mhz / 1e6
 
+    @property
+    def plateau_gbytes_per_s(self) -> float:
+        """What DRAM delivers to a kernel that keeps it busy."""
+        return self.sustained_gbytes_per_s or USUAL_SHARE_OF_PEAK * self.peak_gbytes_per_s
+
 
 def gpu_names() -> list[str]:
     return sorted(path.stem for path in (CONF / "gpu").glob("*.yaml"))
@@ -56,10 +83,37 @@ def gpu_names() -> list[str]:
 def table_gpu(name: str) -> Gpu:
     if name not in gpu_names():
         raise UsageError(f"gpu: no entry named {name}; {spelling_hint(name, gpu_names())}")
-    path = CONF / "gpu" / f"{name}.yaml"
+    return read_gpu(CONF / "gpu" / f"{name}.yaml")
+
+
+def read_gpu(path: Path) -> Gpu:
     return Gpu.parse(read_yaml(path), str(path))
 
 
-def gpu_from_driver(figures: Mapping[str, Any]) -> Gpu:
-    """The entry for a real device, from what its driver reports."""
-    return table_gpu("h100_sxm").model_copy(update=figures)
+def calibration_path(name: str) -> Path:
+    """Where this user's calibration of the GPU that the driver calls `name` is kept."""
+    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return home / "acta" / "gpu" / f"{re.sub(r'[^a-z0-9]+', '_', name.lower()).strip('_')}.yaml"
+
+
+def gpu_from_driver(figures: Mapping[str, Any], use_calibration: bool = True) -> Gpu:
+    """The entry for a real device.
+
+    The driver's figures win, then a stored calibration, then the table's entry of the same name.
+    """
+    # Some drivers report a clock of zero, and with it no bandwidth.
+    known = {k: value for k, value in figures.items() if value or k == "reserved_shared_bytes"}
+    name, capability = known["name"], known["compute_capability"]
+    table = [table_gpu(entry) for entry in gpu_names()]
+    stored = calibration_path(name)
+    if use_calibration and stored.is_file():
+        base = read_gpu(stored)
+    elif named := [gpu for gpu in table if gpu.name == name]:
+        base = named[0]
+    else:  # latencies change slowly between generations, and bandwidth does not carry over
+        nearest = min(table, key=lambda gpu: abs(gpu.compute_capability - capability))
+        lanes = _FP32_LANES.get(capability, 128)
+        base = nearest.model_copy(
+            update={"sustained_gbytes_per_s": None, "fp32_lanes_per_sm": lanes}
+        )
+    return Gpu.parse({**base.model_dump(), **known}, f"the driver's figures for the {name}")

@@ -1,19 +1,22 @@
 """What a kernel's model offers, and how a description's `model` key finds one."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
+from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.hardware.gpu import Gpu
+from acta_ray.models.calibrated import CalibratedSelector
+from acta_ray.models.published import PublishedSelector
+from acta_ray.models.suggestion import Suggestion
+from acta_ray.models.user import UserModel
 from acta_ray.records.config import Config
+from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.space import Space
 
+__all__ = ["SELECTORS", "Model", "Suggestion", "load_model"]
 
-@dataclass(frozen=True)
-class Suggestion:
-    params: Config
-    predicted_ms: float | None
-    reasons: tuple[str, ...]
+SELECTORS = ("calibrated", "published")
+MODELS = ("queue",)
 
 
 class Model(Protocol):
@@ -24,4 +27,21 @@ class Model(Protocol):
 
 
 def load_model(kernel: Kernel, gpu: Gpu, selector: str = "calibrated") -> Model | None:
+    """None for a kernel that names no model and declares no queues."""
+    if selector not in SELECTORS:
+        raise UsageError(
+            f"selector: none is named {selector}; {spelling_hint(selector, SELECTORS)}"
+        )
+    if isinstance(kernel.model, UserFunction):
+        return UserModel(kernel, gpu, kernel.model)
+    where = f"{kernel.origin}: model"
+    if kernel.model not in (None, *MODELS):
+        hint = spelling_hint(str(kernel.model), MODELS).rstrip("?")
+        raise UsageError(f"{where}: none is named {kernel.model}; {hint}, or file.py:function")
+    if kernel.description.queues:
+        return {"calibrated": CalibratedSelector, "published": PublishedSelector}[selector](
+            kernel, gpu
+        )
+    if kernel.model:
+        raise UsageError(f"{where}: the queue model needs `queues`; declare them, or remove it")
     return None

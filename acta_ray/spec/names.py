@@ -33,6 +33,7 @@ def check_names(description: Description, origin: str) -> None:
         _check_clashes(description)
         _check_mentions(description)
         _check_arguments(description)
+        _check_queues(description)
     except UsageError as error:
         raise UsageError(f"{origin}: {error}") from None
     _check_expressions(description)
@@ -121,6 +122,21 @@ def _check_arguments(description: Description) -> None:
                 raise UsageError(f"{key}.shape: missing; add it, as in shape: [n]")
     if not any(arg.role in ("out", "inout") for _, arg in args):
         raise UsageError("args: nothing can be checked; give an array the role out or inout")
+
+
+def _check_queues(description: Description) -> None:
+    args = {arg.name: arg for _, arg in flatten(description.args) if arg.role or arg.tensor_map}
+    for index, queue in enumerate(description.queues):
+        key, spec = f"queues[{index}]", args[queue.of].tensor_map
+        array = args[spec.of if spec else queue.of]
+        if spec and queue.tile:
+            raise UsageError(f"{key}.tile: the tile of a tensor map is its box; remove it")
+        if not spec and not queue.tile:
+            raise UsageError(f"{key}.tile: missing; add the number of elements in one copy")
+        if array.constant:
+            raise UsageError(f"{key}.of: TMA cannot read __constant__ {array.name}; pass it")
+        if queue.kind == "store" and array.role == "in":
+            raise UsageError(f"{key}.of: {array.name} is an input; store to an `out` array")
 
 
 def _check_expressions(description: Description) -> None:

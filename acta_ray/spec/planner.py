@@ -9,7 +9,7 @@ from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Config
-from acta_ray.spec.arguments import Arg, ArgKind, MapSpec, Tolerance
+from acta_ray.spec.arguments import Arg, ArgKind, MapSpec, Tolerance, flatten
 from acta_ray.spec.description import ANY, Launch
 from acta_ray.spec.dtypes import DType, dtype_of, is_float
 from acta_ray.spec.expression import Expr
@@ -79,7 +79,15 @@ def operand(kernel: Kernel, scope: Scope, name: str) -> Operand:
 def shared_bytes(kernel: Kernel, launch: Launch, scope: Scope) -> int:
     """A launch's dynamic shared memory: the queues', then its own."""
     own = launch.shared_bytes.integer(scope) if launch.shared_bytes else 0
-    return queue_layout(kernel, scope).shared_bytes + own
+    return own + (queue_layout(kernel, scope).shared_bytes if uses_queues(kernel, launch) else 0)
+
+
+def uses_queues(kernel: Kernel, launch: Launch) -> bool:
+    """False of a launch that is given nothing which a queue copies, such as a final reduction."""
+    copied = {queue.of for queue in kernel.description.queues}
+    if launch.args is None:
+        return bool(copied)
+    return any(arg.name in copied for _, arg in flatten([kernel.args[n] for n in launch.args]))
 
 
 def tensor_map(kernel: Kernel, spec: MapSpec, scope: Scope) -> TensorMap:
@@ -179,7 +187,7 @@ def _launch(
     peers = [step for step in description.steps if step.defines == launch.defines]
     templates = [declared(step) for step in description.steps]
     unit = Unit(
-        prelude(values, description.pass_as, templates) + queue_layout(kernel, scope).prelude,
+        queue_layout(kernel, scope).prelude + prelude(values, description.pass_as, templates),
         tuple(dict.fromkeys(map(instance, peers))),
         tuple(arg.name for arg in description.args if arg.constant),
     )

@@ -1,16 +1,24 @@
-"""Operand queues: their declaration, and their layout in shared memory."""
+"""Operand queues: their declaration, their rules, and their layout in shared memory.
 
+The layout is decided here alone. kernels/include/acta/queue.cuh reads it from the prelude.
+"""
+
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from acta_ray.hardware.tma import COPY_ALIGNMENT
+from acta_ray.hardware.tma import COPY_ALIGNMENT, MAX_BOX_SIDE, MAX_RANK, SWIZZLES, TensorMap
 from acta_ray.schema import Node
-from acta_ray.spec.dtypes import DType
+from acta_ray.spec.dtypes import DType, cpp_header, cpp_text
 from acta_ray.spec.fields import Formula, Name
 
+# CUDA C++ Programming Guide, "Asynchronous Data Copies using the Tensor Memory Accelerator".
 TILE_ALIGNMENT = 128
+SWIZZLE_PERIOD_ROWS = 8
 BARRIER_BYTES = 8
+MAX_QUEUE_RANK = 3
+"""The most coordinates that primitives.cuh passes to a tensor copy."""
 
 
 class Queue(Node):
@@ -20,34 +28,126 @@ class Queue(Node):
     of: Name
     slots: Formula
     tile: Formula | None = None  # in elements; a tensor map's tile is its box
-    kind: Literal["streaming", "stationary"] = "streaming"
+    kind: Literal["streaming", "stationary", "store"] = "streaming"
+    passes: Formula | None = None  # how often the grid moves the whole array; for the model
 
 
-@dataclass(frozen=True)
-class Operand:
-    """What a queue copies from. `box` is outermost first, and None for a plain array."""
+class Operand(NamedTuple):
+    """What a queue copies. `box` is outermost first, and None for a plain array."""
 
     dtype: DType
     box: tuple[int, ...] | None = None
     swizzle_bytes: int = 0
 
 
+MapRule = Callable[[TensorMap], bool]
+TileRule = Callable[[int, Operand], bool]
+
+
+def _row_bytes(mapped: TensorMap) -> int:
+    return math.prod(mapped.box[:1]) * mapped.element_bytes
+
+
+MAP_RULES: Mapping[str, MapRule] = {
+    "rank 1 to 5, with a side of the box for each": lambda m: (
+        1 <= len(m.dims) == len(m.box) <= MAX_RANK
+    ),
+    "elements of at most 8 bytes": lambda m: m.element_bytes <= 8,
+    "the array's sides from 1 to 2^32": lambda m: all(1 <= side <= 2**32 for side in m.dims),
+    "the array's rows in multiples of 16 bytes (pad them), strides under 2^40": lambda m: all(
+        stride % COPY_ALIGNMENT == 0 and stride < 2**40 for stride in m.strides_bytes
+    ),
+    "the box's sides from 1 to 256": lambda m: all(1 <= side <= MAX_BOX_SIDE for side in m.box),
+    "the box's rows in multiples of 16 bytes": lambda m: _row_bytes(m) % COPY_ALIGNMENT == 0,
+    "a swizzle of 0, 32, 64 or 128 bytes, which spans the box's rows": lambda m: (
+        m.swizzle_bytes in SWIZZLES and not 0 < m.swizzle_bytes < _row_bytes(m)
+    ),
+}
+"""What cuTensorMapEncodeTiled demands, one rule at a time so that a census can count each."""
+RUN_RULES: Mapping[str, TileRule] = {
+    "a tile of a positive multiple of 16 bytes": lambda tile, of: (
+        tile > 0 and tile * of.dtype.itemsize % COPY_ALIGNMENT == 0
+    ),
+}
+BOX_RULES: Mapping[str, TileRule] = {
+    "a box of at most 3 sides": lambda _, of: len(of.box or ()) <= MAX_QUEUE_RANK,
+    # With shorter rows, the tile would not be the dense box that the layout reserves.
+    "swizzled rows that fill the span": lambda _, of: (
+        of.swizzle_bytes in (0, (of.box or (0,))[-1] * of.dtype.itemsize)
+    ),
+}
+
+
+class Ring(NamedTuple):
+    """One queue of one configuration."""
+
+    queue: Queue
+    operand: Operand
+    tile: int
+    slots: int
+    offset_bytes: int
+    pitch_bytes: int  # from one slot to the next
+
+    @property
+    def tile_bytes(self) -> int:
+        return self.tile * self.operand.dtype.itemsize
+
+
 @dataclass(frozen=True)
 class QueueLayout:
-    prelude: str
-    shared_bytes: int
-    violation: str | None
+    rings: tuple[Ring, ...]
+    alignment: int
+    end_bytes: int
+
+    @property
+    def shared_bytes(self) -> int:
+        """With room to align the start, since a launch promises only 128 bytes."""
+        return self.end_bytes + self.alignment - TILE_ALIGNMENT
+
+    @property
+    def prelude(self) -> str:
+        if not self.rings:
+            return ""
+        aliases, barrier = [], 0
+        for queue, operand, *numbers in self.rings:
+            shape = ", ".join(map(str, (*numbers, operand.swizzle_bytes)))
+            ring = f"acta::Ring_<{cpp_text(operand.dtype.name)}, {shape}>"
+            if queue.kind == "store":
+                aliases.append(f"using {queue.name} = acta::StoreQueue<{ring}>;")
+            else:
+                aliases.append(f"using {queue.name} = acta::LoadQueue<{ring}, {barrier}>;")
+                barrier += numbers[1]
+        headers = dict.fromkeys(cpp_header(ring.operand.dtype.name) for ring in self.rings)
+        lines = [
+            *(f"#include <{header}>" for header in headers if header),
+            f"#define ACTA_QUEUE_LOAD_SLOTS {barrier}",
+            f"#define ACTA_QUEUE_ALIGNMENT {self.alignment}",
+            f"#define ACTA_QUEUE_BYTES {self.end_bytes}",
+            f"#define ACTA_QUEUES {' '.join(aliases)}",
+        ]
+        return "".join(f"{line}\n" for line in lines)
+
+
+def tile_elements(queue: Queue, scope: Mapping[str, Any], operand: Operand) -> int:
+    return queue.tile.integer(scope) if queue.tile else math.prod(operand.box or ())
 
 
 def lay_out(
     queues: Sequence[Queue], scope: Mapping[str, Any], operand: Callable[[str], Operand]
 ) -> QueueLayout:
-    """Barriers come first in shared memory, then one block of tiles per queue."""
-    offset = sum(2 * BARRIER_BYTES * queue.slots.integer(scope) for queue in queues)
-    violation = None
-    for queue in queues:
-        tile_bytes = operand(queue.of).dtype.itemsize * (queue.tile or queue.slots).integer(scope)
-        if tile_bytes % COPY_ALIGNMENT:
-            violation = f"a tile of queue {queue.name} must be a multiple of 16 bytes"
-        offset += -offset % TILE_ALIGNMENT + queue.slots.integer(scope) * tile_bytes
-    return QueueLayout("", offset, violation)
+    """Two barriers for each slot that is loaded come first, then one block of tiles per queue."""
+    slots = [queue.slots.integer(scope) for queue in queues]
+    loaded = sum(count for q, count in zip(queues, slots, strict=True) if q.kind != "store")
+    end, widest, rings = 2 * BARRIER_BYTES * loaded, TILE_ALIGNMENT, []
+    for queue, count in zip(queues, slots, strict=True):
+        source = operand(queue.of)
+        tile = tile_elements(queue, scope, source)
+        alignment = max(TILE_ALIGNMENT, SWIZZLE_PERIOD_ROWS * source.swizzle_bytes)
+        offset, pitch = _up(end, alignment), _up(tile * source.dtype.itemsize, alignment)
+        rings.append(Ring(queue, source, tile, count, offset, pitch))
+        end, widest = offset + count * pitch, max(widest, alignment)
+    return QueueLayout(tuple(rings), widest, end)
+
+
+def _up(value: int, unit: int) -> int:
+    return value + -value % unit

@@ -6,14 +6,30 @@ from functools import partial
 from typing import Any
 
 from acta_ray.errors import UsageError
-from acta_ray.hardware.gpu import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_CLUSTER_BLOCKS, MAX_GRID, Gpu
+from acta_ray.hardware.gpu import (
+    MAX_BLOCK,
+    MAX_BLOCK_THREADS,
+    MAX_CLUSTER_BLOCKS,
+    MAX_GRID,
+    WARP_THREADS,
+    Gpu,
+)
 from acta_ray.records.config import Value
 from acta_ray.spec.arguments import MapSpec, flatten
 from acta_ray.spec.description import Launch
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.names import expressions
 from acta_ray.spec.plan import Dim3
-from acta_ray.spec.planner import dim3, queue_layout, shared_bytes, tensor_map
+from acta_ray.spec.planner import dim3, operand, shared_bytes, tensor_map, uses_queues
+from acta_ray.spec.queues import (
+    BOX_RULES,
+    MAP_RULES,
+    RUN_RULES,
+    MapRule,
+    Queue,
+    TileRule,
+    tile_elements,
+)
 from acta_ray.spec.scope import Scope
 from acta_ray.spec.space import Rule, Space
 
@@ -64,27 +80,32 @@ def _operand_reads(kernel: Kernel, name: str) -> list[str]:
 
 def _queue_reads(kernel: Kernel) -> list[str]:
     queues = kernel.description.queues
-    return [*_reads(queues), *(name for q in queues for name in _operand_reads(kernel, q.of))]
+    return [n for q in queues for n in (*_reads(q.tile, q.slots), *_operand_reads(kernel, q.of))]
 
 
 def _tma_checks(kernel: Kernel) -> Iterator[Check]:
-    def map_is_legal(spec: MapSpec, scope: Scope) -> bool:
-        return tensor_map(kernel, spec, scope).violation() is None
+    def map_meets(spec: MapSpec, rule: MapRule, scope: Scope) -> bool:
+        return rule(tensor_map(kernel, spec, scope))
+
+    def tile_meets(queue: Queue, rule: TileRule, scope: Scope) -> bool:
+        source = operand(kernel, scope, queue.of)
+        return rule(tile_elements(queue, scope, source), source)
+
+    def has_slots(queue: Queue, scope: Scope) -> bool:
+        return queue.slots.integer(scope) >= 1
 
     for _, arg in flatten(kernel.description.args):
         if arg.tensor_map:
-            yield (
-                f"tensor map {arg.name}: rank 1-5, box sides 1-256, rows and strides in "
-                "multiples of 16 bytes, rows within the swizzle span",
-                _operand_reads(kernel, arg.name),
-                partial(map_is_legal, arg.tensor_map),
-            )
-    if kernel.description.queues:
-        yield (
-            "queues: tiles in multiples of 16 bytes",
-            _queue_reads(kernel),
-            lambda scope: queue_layout(kernel, scope).violation is None,
-        )
+            reads = _operand_reads(kernel, arg.name)
+            for name, rule in MAP_RULES.items():
+                test = partial(map_meets, arg.tensor_map, rule)
+                yield f"tensor map {arg.name}: {name}", reads, test
+    for queue in kernel.description.queues:
+        label = f"queue {queue.name}"
+        yield f"{label}: at least one slot", _reads(queue.slots), partial(has_slots, queue)
+        reads = [*_reads(queue.tile), *_operand_reads(kernel, queue.of)]
+        for name, tile_rule in (RUN_RULES if queue.tile else BOX_RULES).items():
+            yield f"{label}: {name}", reads, partial(tile_meets, queue, tile_rule)
 
 
 def _within(sides: Dim3, limits: Dim3) -> bool:
@@ -103,6 +124,10 @@ def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
             and not any(g % c for g, c in zip(dim3(launch.grid, scope), cluster, strict=True))
         )
 
+    def has_both_roles(scope: Scope) -> bool:
+        warps, rest = divmod(math.prod(dim3(launch.block, scope)), WARP_THREADS)
+        return warps >= 2 and not rest
+
     yield "block: 1 to 1024 threads, at most 64 along z", _reads(launch.block), block_fits
     yield (
         "grid: at least 1 block, at most 65535 along y and z",
@@ -112,7 +137,10 @@ def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
     if launch.cluster:
         name = "cluster: at most 8 blocks, dividing the grid, from compute capability 9.0"
         yield name, _reads(launch.cluster, launch.grid), cluster_fits
-    if launch.shared_bytes or kernel.description.queues:
+    if uses_queues(kernel, launch):
+        name = "block: whole warps, one to produce and at least one to consume"
+        yield name, _reads(launch.block), has_both_roles
+    if launch.shared_bytes or uses_queues(kernel, launch):
         yield (
             f"shared memory: at most {gpu.shared_bytes_per_block} bytes a block",
             [*_reads(launch.shared_bytes), *_queue_reads(kernel)],
