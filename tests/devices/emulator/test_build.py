@@ -116,6 +116,7 @@ def test_a_header_beside_the_source_is_rewritten_and_a_path_can_be_rebuilt(tmp_p
         ("", 'asm("mov.u32 %0, %%smid;" : "=r"(*out));', "inline PTX"),
         ("", "*out = __activemask();", "__activemask"),
         ("", "*out = clock64();", "clock"),
+        ("#include <time.h>", "*out = clock();", "the GPU's clock"),
         ("", "*out = tex1Dfetch<int>(cudaTextureObject_t(1), 0);", "textures"),
         ("", "*out = __vadd4(1, 2);", "__vadd4"),
         ("#include <cub/block/block_reduce.cuh>", "", "CUB"),

@@ -77,7 +77,8 @@ long long __acta_missing_clock();
 void __acta_missing_grid_sync();
 }
 
-inline clock_t clock() { return __acta_missing_clock(); }
+// Declared as <time.h> does, which older standard libraries include from <array>.
+extern "C" clock_t clock() noexcept __asm__("__acta_missing_clock");
 inline long long clock64() { return __acta_missing_clock(); }
 
 [[noreturn]] inline void __trap() { __acta::fault("__trap() was called"); }
