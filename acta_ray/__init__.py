@@ -1,1 +1,24 @@
-"""acta: a distributed autotuner for CUDA kernels."""
+"""acta: a distributed autotuner for CUDA kernels. Only what `__all__` lists is public."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from acta_ray.api import suggest, tune
+    from acta_ray.search.search import Search
+    from acta_ray.spec.space import Space
+
+__all__ = ["Search", "Space", "suggest", "tune"]
+
+# Imported on first use, so that `acta --help` answers at once.
+_HOMES = {"Search": "search.search", "Space": "spec.space", "suggest": "api", "tune": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typing import Any
 
 from acta_ray.errors import SweepError
 
+_SENT = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 _parent: Connection | None = None
 
 
@@ -23,7 +25,7 @@ class ChildLost(Exception):
     def __init__(self, cause: str, limited: bool, timed_out: bool = False) -> None:
         super().__init__(cause)
         self.limited = limited
-        """Whether it was inside a `time_limit` block."""
+        """Whether a `time_limit` block is to blame, and not, say, a scheduler's signal."""
         self.timed_out = timed_out
 
 
@@ -85,7 +87,8 @@ class Child:
                 self.close()
                 raise ChildLost(f"still running after {limit:g} s", True, timed_out=True)
         except (EOFError, OSError):
-            raise ChildLost(_describe(self._reap(wait_s=1)), limit is not None) from None
+            code = self._reap(wait_s=1)
+            raise ChildLost(_describe(code), limit is not None and -code not in _SENT) from None
         if kind == "raise":
             raise value
         return value
@@ -93,6 +96,11 @@ class Child:
     def close(self) -> None:
         """Ends the process, and whatever it started. The next call starts another."""
         self._reap(wait_s=0)
+
+    def kill(self) -> None:
+        """From another thread, makes a call in progress raise ChildLost."""
+        if process := self._process:
+            process.kill()
 
     def _reap(self, wait_s: float) -> int:
         process, self._process = self._process, None
@@ -116,6 +124,7 @@ def serve(descriptor: int) -> None:
     """The child's side."""
     global _parent
     _parent = Connection(descriptor)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         factory, factory_args, passed = _parent.recv()

@@ -82,3 +82,12 @@ def _inspect(root: yaml.Node, path: Path) -> None:
                 seen.add(key.value)
                 stack.append((value, depth + 1))
     raise UsageError(f"{path}: expands past the limit of {MAX_NODES:,} values; use fewer aliases")
+
+
+def parse_value(text: str) -> Any:
+    """A value typed on the command line. What is not plain YAML stays text."""
+    try:
+        plain = text.lstrip().startswith("[") or not set(text) & set(":#&!|>\n")
+        return yaml.load(text, _Loader) if plain else text
+    except (yaml.YAMLError, RecursionError):
+        return text

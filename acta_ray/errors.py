@@ -12,6 +12,14 @@ class SweepError(RuntimeError):
     """The machine failed the sweep. What the journal holds is kept, and the sweep can resume."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """A signal asked the sweep to stop. The same command resumes it."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number
+
+
 def spelling_hint(word: str, known: Iterable[str]) -> str:
     """The mend for an unknown `word`: its nearest spelling, or else the choices."""
     by_case = {name.lower(): name for name in known}

@@ -1,1 +1,40 @@
-"""The command line, one file per command."""
+"""The command line. Each command is a module with HELP, add_arguments and run."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from acta_ray.errors import Interrupted, SweepError, UsageError
+
+COMMANDS = ("tune", "suggest", "space", "sync", "ui", "doctor")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="acta", description="Finds the fastest correct configuration of a CUDA kernel."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.HELP, description=module.HELP)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    # Settings may stand on either side of a flag, which subparsers do not allow for.
+    args, rest = parser.parse_known_args(arguments)
+    if rest and (not hasattr(args, "settings") or any(word.startswith("-") for word in rest)):
+        commands.choices[args.command].error(f"unrecognized arguments: {' '.join(rest)}")
+    args.settings = [*getattr(args, "settings", ()), *rest]
+    try:
+        return int(args.run(args))
+    except (UsageError, SweepError) as error:
+        print(f"acta: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt as stop:
+        print("acta: stopped. The same command resumes a sweep.", file=sys.stderr)
+        return 128 + (stop.signal_number if isinstance(stop, Interrupted) else signal.SIGINT)
+    except BrokenPipeError:  # as in `acta space | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE

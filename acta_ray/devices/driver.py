@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from acta_ray.child import Child
+from acta_ray.devices.monitor import driver_release
 from acta_ray.errors import SweepError
 from acta_ray.hardware.tma import MAP_BYTES, SWIZZLES, TensorMap
 from acta_ray.records.outcome import Failure, Status
@@ -42,6 +43,7 @@ class Probe:
     names: tuple[str, ...]
     cuda_version: int  # the newest that the driver supports; 13000 for 13.0
     figures: Mapping[str, Any]  # by the GPU table's keys
+    release: str | None = None  # the driver's, such as 580.95.05
 
 
 @cache
@@ -83,8 +85,8 @@ class _Prober:
             "clock_mhz": got.pop("clock_khz") / 1e3,
             "peak_gbytes_per_s": bytes_per_clock * got.pop("memory_clock_khz") / 1e6,
         }
-        version = _integer("cuDriverGetVersion")
-        return Probe(tuple(name.value.decode() for name in names), version, {**got, **derived})
+        models = tuple(name.value.decode() for name in names)
+        return Probe(models, _integer("cuDriverGetVersion"), {**got, **derived}, driver_release())
 
 
 def _integer(function: str, *args: int) -> int:

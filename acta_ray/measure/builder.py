@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 from acta_ray.child import Child, ChildLost, time_limit
 from acta_ray.compiler.binary import Binary
@@ -13,8 +15,10 @@ from acta_ray.compiler.nvrtc import Code, compile_unit, toolchain
 from acta_ray.devices.dry import with_host_library
 from acta_ray.errors import SweepError, UsageError
 from acta_ray.measure.job import Job, Setup, Stage
+from acta_ray.measure.reference import check_functions
 from acta_ray.records.config import Config
 from acta_ray.records.outcome import Failure, Outcome, Status
+from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.plan import Plan, Unit
 from acta_ray.spec.planner import check_plan, plan, work
 
@@ -27,6 +31,9 @@ class Compiler:
 
     def toolchain(self) -> str:
         return toolchain()
+
+    def check_functions(self, kernel: Kernel, planned: Plan) -> None:
+        check_functions(kernel, planned)
 
     def compile(self, code: Code, unit: Unit, architecture: str, limit_s: float) -> Binary:
         toolchain()  # loading NVRTC is not the configuration's time
@@ -43,13 +50,15 @@ class Builder:
 
     def __init__(self) -> None:
         self._child = Child(Compiler, passed=(Failure, UsageError))
-        self._child.start()
 
+    @cached_property
     def toolchain(self) -> str:
-        return str(self._child.call("toolchain"))
+        return str(self._call(Status.COMPILE_ERROR, "toolchain"))
 
     def build(self, setup: Setup, config: Config) -> Job | Outcome:
         """An Outcome if the configuration ends here; UsageError if the description is wrong."""
+        if setup.toolchain not in (None, self.toolchain):
+            raise SweepError(f"its compiler is {self.toolchain}, not {setup.toolchain}")
         started, kernel, gpu = time.perf_counter(), setup.kernel, setup.gpu
         flops, bytes_moved = work(kernel, config, gpu)
         outcome = Outcome(config, Status.OK, flops=flops, bytes_moved=bytes_moved)
@@ -67,6 +76,12 @@ class Builder:
         except Failure as failure:
             return replace(failure.of(outcome), compile_s=time.perf_counter() - started)
         return Job(replace(outcome, compile_s=time.perf_counter() - started), stages, binaries)
+
+    def rehearse(self, setup: Setup, config: Config) -> None:
+        """Raises the UsageError, if any, that the user's functions or one build would raise."""
+        kernel = setup.kernel
+        self._call(Status.COMPILE_ERROR, "check_functions", kernel, plan(kernel, config, setup.gpu))
+        self.build(setup, config)
 
     def close(self) -> None:
         self._child.close()
@@ -91,9 +106,9 @@ class Builder:
                 request = Code.of(setup.kernel), unit, binaries[unit], setup.compile_timeout_s
                 binaries[unit] = self._call(Status.UNVERIFIED, "add_host_library", *request)
 
-    def _call(self, status_if_lost: Status, method: str, *args: object) -> Binary:
+    def _call(self, status_if_lost: Status, method: str, *args: object) -> Any:
         try:
-            return self._child.call(method, *args)  # type: ignore[no-any-return]
+            return self._child.call(method, *args)
         except ChildLost as lost:
             if not lost.limited:
                 raise SweepError(f"the compiler's process ended ({lost})") from None

@@ -22,6 +22,7 @@ class Setup:
     timeout_s: float = 10.0
     compile_timeout_s: float = 120.0
     cold: bool = True
+    toolchain: str | None = None  # that every compiler must have
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,16 @@ def _arguments(
     return {name: value(argument) for name, argument in chosen.items()}
 
 
+def check_functions(kernel: Kernel, plan: Plan) -> None:
+    """Loads the user's functions, and refuses one that asks for what nothing defines."""
+    for function in (kernel.inputs, kernel.compare):
+        if function:
+            function.takes()
+    if kernel.reference:
+        names = [*plan.problem, *plan.config, *kernel.args]
+        kernel.reference.select({}, dict.fromkeys(names))
+
+
 def reference_key(reference: UserFunction, plan: Plan, inputs: Inputs) -> str:
     """Equal for configurations with the same inputs whose reference gives the same answer."""
     return repr(_arguments(reference, plan, inputs, lambda buffer: buffer.name))

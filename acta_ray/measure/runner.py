@@ -85,8 +85,15 @@ class DeviceRunner:
 class ReplayRunner:
     """A job is a recorded outcome. Samples come in the order recorded, and none is invented."""
 
+    def __init__(self, pace_s: float = 0.0) -> None:
+        self._pace_s = pace_s
+
     def verify(self, job: Outcome) -> Outcome:
-        costs: dict[str, Any] = dict.fromkeys(("compile_s", "verify_s", "measure_s"), 0.0)
+        started = time.perf_counter()
+        if self._pace_s:
+            time.sleep(self._pace_s)
+        spent_s = time.perf_counter() - started
+        costs: dict[str, Any] = {"compile_s": 0.0, "verify_s": spent_s, "measure_s": 0.0}
         if job.status is Status.STOPPED:
             job = replace(job, status=Status.OK, reason="")
         return replace(job, launch_samples_ms=(), readings=(), **costs)

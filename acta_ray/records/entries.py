@@ -30,10 +30,30 @@ class Start:
 
     time: str
     host: str
-    workers: int
+    planned: int | None = None  # how many configurations there will be, where that is known
     baseline: StoredConfig | None = None
     pick: StoredConfig | None = None  # the model's
     settings: Mapping[str, Any] = field(default_factory=dict)
+    slurm_job: str | None = None
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """One configuration, timed on each GPU, so that their times can be compared.
+
+    The first such record repeats the outcome that made it the anchor.
+    """
+
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Retraction:
+    """Failures that were a worker's fault, and not their configurations'."""
+
+    worker: str
+    reason: str
+    configs: tuple[StoredConfig, ...]
 
 
 @dataclass(frozen=True)
@@ -51,4 +71,4 @@ class Tracked:
     run_id: str
 
 
-Entry = Header | Start | Outcome | Finals | Tracked
+Entry = Header | Start | Outcome | Anchor | Retraction | Finals | Tracked

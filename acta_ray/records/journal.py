@@ -4,24 +4,21 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from acta_ray.documents import read_bytes
 from acta_ray.errors import SweepError, UsageError
-from acta_ray.records.config import Config
-from acta_ray.records.entries import FORMAT, Entry, Finals, Header, Start, Tracked
-from acta_ray.records.outcome import Outcome
+from acta_ray.records.entries import FORMAT, Entry, Header
+from acta_ray.records.history import History
 
 JOURNAL = "journal.jsonl"
-_KINDS: dict[str, type[Entry]] = {
-    kind.__name__.lower(): kind for kind in (Header, Start, Outcome, Finals, Tracked)
-}
+LOCK = ".lock"
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Entry)}
 
 
 @cache
@@ -29,40 +26,8 @@ def _adapter(kind: str) -> TypeAdapter[Any]:
     return TypeAdapter(_KINDS[kind])
 
 
-@dataclass
-class History:
-    """What a journal's records add up to."""
-
-    header: Header
-    starts: list[Start] = field(default_factory=list)
-    outcomes: dict[Config, Outcome] = field(default_factory=dict)
-    finals: list[Finals] = field(default_factory=list)
-    finals_are_current: bool = False
-    run_ids: dict[str, str] = field(default_factory=dict)
-    torn_bytes: int = 0  # of an unfinished last line
-
-    def add(self, entry: Entry) -> None:
-        match entry:
-            case Start():
-                self.starts.append(entry)
-            case Outcome():
-                self.outcomes[entry.params] = entry
-                self.finals_are_current = False
-            case Finals():
-                self.finals.append(entry)
-                self.finals_are_current = True
-            case Tracked():
-                self.run_ids.pop(entry.uri, None)
-                self.run_ids[entry.uri] = entry.run_id
-
-    @property
-    def elapsed_s(self) -> float:
-        return max((outcome.elapsed_s for outcome in self.outcomes.values()), default=0.0)
-
-
-def parse_journal(data: bytes, path: Path) -> History | None:
-    """None when not even the header is whole."""
-    history = None
+def parse_journal(data: bytes, path: Path, history: History | None = None) -> History | None:
+    """None when not even the header is whole. With `history`, `data` is what follows it."""
     lines = data.split(b"\n")
     for number, line in enumerate(lines, 1):
         if not line.strip():
@@ -123,7 +88,7 @@ class Journal:
 @contextmanager
 def open_journal(folder: Path, header: Header) -> Iterator[Journal]:
     """The folder's journal, locked: continued if it has `header`'s identity, begun if absent."""
-    path, lock = folder / JOURNAL, FileLock(folder / ".lock", timeout=0)
+    path, lock = folder / JOURNAL, FileLock(folder / LOCK, timeout=1)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -134,7 +99,7 @@ def open_journal(folder: Path, header: Header) -> Iterator[Journal]:
     try:
         data = read_bytes(path) if path.exists() else b""
         history = parse_journal(data, path)
-        if history is None:
+        if history is None or (not history.log and changes(history.header, header)):
             path.write_bytes(b"")
             journal = Journal(path, History(header))
             journal.append(header)
@@ -155,15 +120,47 @@ def _end_with_newline(path: Path, data: bytes, torn_bytes: int) -> None:
             file.write(b"\n")
 
 
-def _require_identity(folder: Path, stored: Header, wanted: Header) -> None:
-    changes = []
+def changes(stored: Header, wanted: Header) -> list[str]:
+    """The parts of the identity that differ."""
+    found = []
     for key in {**stored.identity, **wanted.identity}:
         before, now = stored.identity.get(key, "none"), wanted.identity.get(key, "none")
         if before != now:
-            readable = len(before + now) < 160 and not (before + now).count("sha256:")
-            changes.append(f"{key} ({before} -> {now})" if readable else key)
-    if changes:
+            readable = len(before + now) < 200 and "sha256:" not in before + now
+            found.append(f"{key} ({before} -> {now})" if readable else key)
+    return found
+
+
+def _require_identity(folder: Path, stored: Header, wanted: Header) -> None:
+    if changed := changes(stored, wanted):
         raise UsageError(
-            f"out: {folder} holds results for a different {', '.join(changes)}. They are kept; "
-            f"choose another out=, and add search.from={folder} to time their leaders first"
+            f"out: {folder} holds results from before these changed: {', '.join(changed)}. They "
+            f"are kept; choose another out=, and add search.from={folder} to start from them"
         )
+
+
+def stored_header(folder: Path) -> Header | None:
+    path = folder / JOURNAL
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        history = parse_journal(file.readline(), path)
+    return history.header if history else None
+
+
+def sweep_folders(folder: Path) -> list[Path]:
+    """The folder, or those in it that hold the sweeps of several problems or of `-m`."""
+    for pattern in (JOURNAL, f"*/{JOURNAL}", f"*/*/{JOURNAL}"):
+        if found := sorted(path.parent for path in folder.glob(pattern)):
+            return found
+    raise UsageError(f"{folder}: holds no {JOURNAL}; name a sweep's folder")
+
+
+def is_being_written(folder: Path) -> bool:
+    try:
+        with FileLock(folder / LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # somebody else's folder
+        return False

@@ -13,7 +13,7 @@ from typing import Any
 from acta_ray.documents import read_bytes
 from acta_ray.errors import UsageError
 from acta_ray.records.config import Config, Value
-from acta_ray.records.entries import Header
+from acta_ray.records.history import History
 from acta_ray.records.journal import JOURNAL, parse_journal
 from acta_ray.records.outcome import Outcome, Status
 
@@ -42,7 +42,7 @@ class Recorded:
     name: str
     digest: str
     outcomes: Mapping[Config, Outcome]
-    header: Header | None = None  # a journal's
+    history: History | None = None  # a journal's
 
 
 def read_recorded(path: Path | str) -> Recorded:
@@ -55,7 +55,7 @@ def read_recorded(path: Path | str) -> Recorded:
         raise UsageError(f"{path}: a damaged gzip file ({error}); copy it again") from None
     digest = hashlib.sha256(data).hexdigest()
     if b'"sweep_id"' in data.partition(b"\n")[0] and (history := parse_journal(data, path)):
-        return Recorded(history.header.kernel, digest, history.outcomes, history.header)
+        return Recorded(history.header.kernel, digest, history.outcomes, history)
     try:
         document = _json(data)
         if "cache" not in document and "results" not in document:

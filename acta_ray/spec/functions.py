@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import pickle
 import reprlib
 import sys
 import traceback
@@ -32,10 +33,7 @@ class UserFunction:
     @classmethod
     def parse(cls, raw: Any) -> "UserFunction":
         if callable(raw):
-            try:
-                pickled = cloudpickle.dumps(raw)
-            except Exception as error:
-                raise ValueError(f"cannot be sent to a worker ({error}); use plain data") from None
+            pickled = _pickle(raw)
             code = getattr(raw, "__code__", None)
             digest = hashlib.sha256(_behaviour(code).encode() if code else pickled).hexdigest()
             return cls(getattr(raw, "__name__", "callable"), pickled=pickled, digest=digest)
@@ -96,6 +94,22 @@ class UserFunction:
 _VARIADIC = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
 
 
+def _pickle(function: Callable[..., Any]) -> bytes:
+    """With the code of its own module, unless that is installed: a worker may not find it."""
+    module = inspect.getmodule(function)
+    own = "-packages" not in (getattr(module, "__file__", None) or "-packages")
+    own = own and function.__module__ not in cloudpickle.list_registry_pickle_by_value()
+    try:
+        if own:
+            cloudpickle.register_pickle_by_value(module)
+        return pickle.dumps(([str(Path(p).absolute()) for p in sys.path], cloudpickle.dumps(function)))
+    except Exception as error:
+        raise ValueError(f"cannot be sent to a worker ({error}); use plain data") from None
+    finally:
+        if own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
 def _behaviour(code: CodeType) -> str:
     """The code without its file and lines, which differ each time a notebook's cell runs."""
     constants = [_behaviour(c) if isinstance(c, CodeType) else c for c in code.co_consts]
@@ -111,7 +125,9 @@ def _signature(function: UserFunction) -> inspect.Signature:
 def _load(function: UserFunction) -> Callable[..., Any]:
     try:
         if function.pickled is not None:
-            return cloudpickle.loads(function.pickled)  # type: ignore[no-any-return]
+            folders, pickled = pickle.loads(function.pickled)
+            sys.path += [folder for folder in folders if folder not in sys.path]
+            return cloudpickle.loads(pickled)  # type: ignore[no-any-return]
         assert function.path and function.files
         members = vars(_run_file(function.path, function.files))
     except (Exception, SystemExit) as error:

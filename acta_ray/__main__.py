@@ -1,0 +1,3 @@
+from acta_ray.cli import main
+
+raise SystemExit(main())

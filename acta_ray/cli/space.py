@@ -1,0 +1,55 @@
+"""acta space"""
+
+import argparse
+import json
+from typing import TYPE_CHECKING
+
+from acta_ray.cli.options import add_json, add_settings, requests
+
+if TYPE_CHECKING:
+    from acta_ray.settings.request import Request
+    from acta_ray.spec.space import Space
+
+HELP = "Count the legal configurations, and what each rule removes."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser)
+    add_json(parser)
+
+
+def _space(request: "Request") -> "Space":
+    from acta_ray.settings.subject import locate
+    from acta_ray.spec.rules import kernel_space
+    from acta_ray.spec.space import Space
+
+    if request.chosen("replay"):
+        from acta_ray.records.recorded import read_recorded
+
+        return Space.from_rows(read_recorded(request.settings.replay or "").outcomes)
+    path = locate("kernel", request.chosen("kernel"))
+    if path.suffix.lower() == ".json":  # counted whatever its language, and without its source
+        from acta_ray.settings.subject import edited
+        from acta_ray.spec.t1 import read_space
+
+        return read_space(path, lambda raw: edited("kernel", raw, request.edits))
+    return kernel_space(request.kernel, request.gpu)
+
+
+def run(args: argparse.Namespace) -> int:
+    (request,) = requests(args)
+    space = _space(request)
+    census = space.census()
+    if args.json:
+        removed = [{"rule": rule, "count": count} for rule, count in census.removed]
+        counts = {"total": census.total, "valid": census.valid, "exact": census.exact}
+        print(json.dumps({**counts, "removed": removed}, indent=2))
+    else:
+        width = len(f"{census.total:,}") + 1
+        sides = " x ".join(f"{name} ({len(values)})" for name, values in space.params.items())
+        print(f"{census.total:>{width},}  combinations of {sides}")
+        for rule, count in census.removed:
+            print(f"{-count:>{width},}  {rule}")
+        print(f"{census.valid:>{width},}  valid{'' if census.exact else ' (estimated by sampling)'}")
+    space.require_some()
+    return 0

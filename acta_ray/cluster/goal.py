@@ -1,0 +1,43 @@
+"""What a run of a sweep is to get done, given what its journal already holds."""
+
+from dataclasses import dataclass
+
+from acta_ray.measure.podium import leaders
+from acta_ray.records.config import Config
+from acta_ray.records.history import History
+from acta_ray.spec.space import Space
+
+
+@dataclass(frozen=True)
+class Goal:
+    space: Space
+    planned: int | None  # configurations of the space, over all runs
+    seconds: float | None = None
+    finalists: int = 8
+    cohorts: bool = True
+    guests: tuple[Config, ...] = ()  # run whatever the budget, and timed in the finals
+    yardsticks: tuple[Config, ...] = ()  # timed in the finals, if they have run
+
+    def allowance(self, history: History) -> int | None:
+        if self.seconds is not None and history.elapsed_s >= self.seconds:
+            return 0
+        done = sum(config in self.space for config in history.outcomes)
+        return None if self.planned is None else max(self.planned - done, 0)
+
+    def unrun_guests(self, history: History) -> list[Config]:
+        return [config for config in self.guests if config not in history.outcomes]
+
+    def entrants(self, history: History) -> list[Config]:
+        """Who must meet in the finals. Empty if they have met, or none are to be held."""
+        others = [history.outcomes.get(config) for config in (*self.guests, *self.yardsticks)]
+        wanted = [other.params for other in others if other and other.time_ms]
+        if history.finals_are_current:
+            met = {entrant.params for entrant in history.finals[-1].entrants}
+            if met.issuperset(wanted):
+                return []
+        front = leaders(history, self.finalists)
+        return list(dict.fromkeys([*front, *wanted])) if front else []
+
+    def is_reached(self, history: History) -> bool:
+        unfinished = self.unrun_guests(history) or self.entrants(history)
+        return self.allowance(history) == 0 and not unfinished

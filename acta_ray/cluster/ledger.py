@@ -1,0 +1,98 @@
+"""Writes what workers report to the journal, and takes back what a bad worker got wrong."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from acta_ray.cluster.worker import may_be_workers_fault
+from acta_ray.records.config import Config
+from acta_ray.records.entries import Anchor, Finals, Retraction
+from acta_ray.records.journal import Journal
+from acta_ray.records.outcome import Outcome, Status
+
+
+class Ledger:
+    def __init__(
+        self, journal: Journal, predict: Callable[[Config], float | None], anchors: bool
+    ) -> None:
+        self._journal, self._predict, self._anchors = journal, predict, anchors
+        self.history = journal.history
+        self._zero = time.monotonic() - self.history.elapsed_s
+        self._doubted: dict[str, list[Config]] = defaultdict(list)  # since each one's last success
+        self._successes: Counter[str] = Counter()
+        self._work_s, self._recorded = 0.0, 0
+        self.retired: dict[str, str] = {}
+        self._find_best()
+
+    @property
+    def elapsed_s(self) -> float:
+        return time.monotonic() - self._zero
+
+    @property
+    def config_s(self) -> float:
+        """A worker's mean time for one configuration, in this run."""
+        return self._work_s / max(self._recorded, 1)
+
+    @property
+    def best_ms(self) -> float | None:
+        """The time to beat."""
+        return self.history.score_ms(self.best) if self.best and self.best.time_ms else None
+
+    def record(self, outcome: Outcome) -> Outcome:
+        if outcome.status.usable and outcome.predicted_ms is None:
+            outcome = replace(outcome, predicted_ms=self._predict(outcome.params))
+        outcome = replace(outcome, elapsed_s=round(self.elapsed_s, 3))
+        self._journal.append(outcome)
+        self._work_s += outcome.verify_s + outcome.measure_s
+        self._recorded += 1
+        if may_be_workers_fault(outcome):
+            self._doubted[outcome.worker].append(outcome.params)
+        elif outcome.status in (Status.OK, Status.STOPPED):
+            self._doubted.pop(outcome.worker, None)
+            self._successes[outcome.worker] += 1
+        if outcome.status is Status.OK and self._anchors and not self.history.anchors:
+            self._journal.append(Anchor(outcome))
+        self._consider(outcome)
+        return outcome
+
+    def record_anchor(self, outcome: Outcome) -> None:
+        self._journal.append(Anchor(outcome))
+        self._find_best()
+
+    def record_finals(self, entrants: tuple[Outcome, ...]) -> None:
+        """A finalist that fails this time is unreliable, and its failure replaces its result."""
+        failed = [entrant for entrant in entrants if not entrant.status.usable]
+        for entrant in failed:
+            self.record(replace(entrant, reason=f"{entrant.reason} (in the finals)"))
+        if failed:
+            self._find_best()
+        else:
+            self._journal.append(Finals(entrants))
+
+    def retire(self, worker: str, reason: str) -> list[Config]:
+        """Returns the configurations that it failed since it last got one right."""
+        self.retired[worker] = reason
+        return self._retract(worker, reason)
+
+    def retract_unproven(self) -> list[Config]:
+        """The failures of workers that got nothing right, where another worker did."""
+        unproven = [w for w in self._doubted if not self._successes[w] and self.history.anchors]
+        unproven = unproven if self._successes.total() else []
+        return [c for worker in unproven for c in self._retract(worker, "it got nothing right")]
+
+    def _retract(self, worker: str, reason: str) -> list[Config]:
+        configs = self._doubted.pop(worker, [])
+        self._journal.append(Retraction(worker, reason, tuple(configs)))
+        return configs
+
+    def _find_best(self) -> None:
+        self.best: Outcome | None = None
+        for outcome in self.history.outcomes.values():
+            self._consider(outcome)
+
+    def _consider(self, outcome: Outcome) -> None:
+        score = self.history.score_ms(outcome)
+        if score is not None and outcome.status is not Status.STOPPED:
+            held = self.best and self.history.score_ms(self.best)
+            self.best = outcome if not held or score < held else self.best

@@ -1,0 +1,44 @@
+"""What passes between the driver and a worker."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from acta_ray.errors import UsageError
+from acta_ray.records.config import Config
+from acta_ray.records.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A configuration, and where its job is to be had: a builder, or a recorded outcome."""
+
+    config: Config
+    source: Any
+
+
+@dataclass(frozen=True)
+class Order:
+    """One trial's work: a cohort to race, or the finals."""
+
+    tickets: tuple[Ticket, ...]
+    is_finals: bool = False
+    best_ms: float | None = None  # the cluster's, when this was sent
+    anchor: Ticket | None = None  # known to be correct
+    anchor_ms: float | None = None  # on the first GPU
+    anchor_worker: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    """One step's result."""
+
+    worker: str
+    finished: tuple[Outcome, ...] = ()
+    racing: tuple[Outcome, ...] = ()
+    anchor: Outcome | None = None
+    unfit: str | None = None  # why the worker must get no more work
+    mistake: UsageError | None = None
+
+    @property
+    def is_last(self) -> bool:
+        return not self.racing and not self.unfit

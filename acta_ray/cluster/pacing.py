@@ -1,0 +1,30 @@
+"""How large a cohort is, and how far the search runs ahead of its results.
+
+Big cohorts race against a stale best, and proposals made early know less. So both stay as small
+as keeps the workers busy.
+"""
+
+import math
+
+MAX_COHORT = 64
+TRIAL_COST_S = 0.015
+"""Tune's controller spends about 8 ms on a trial, and 1 ms on each further rung."""
+CONTROLLER_SHARE = 0.25
+"""Cohorts grow when the controller would be busier than this, and workers would queue for it."""
+MIN_TRIAL_S = 0.5
+"""A worker idles for some 20 ms between trials."""
+
+
+def cohort_size(workers: int, finished: int, config_s: float, learns: bool, left: int) -> int:
+    """`config_s` is a worker's mean time for one configuration; `left` are still to be sent."""
+    trial_s = max(MIN_TRIAL_S, workers * TRIAL_COST_S / CONTROLLER_SHARE)
+    needed = math.ceil(trial_s / max(config_s, 1e-6))
+    # A search that learns keeps a cohort in reserve for each worker, and all count as pending.
+    allowed = finished // ((16 if learns else 4) * workers)
+    return max(1, min(needed, allowed, MAX_COHORT, left // workers))
+
+
+def pending_limit(workers: int, finished: int, cohort: int, compilers: int, learns: bool) -> int:
+    """The most configurations that may be proposed and not yet finished."""
+    wanted = 2 * workers * cohort + compilers
+    return max(2 * workers, min(wanted, finished // 4)) if learns else wanted + compilers

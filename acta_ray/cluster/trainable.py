@@ -1,0 +1,45 @@
+"""The Trainable: one worker, reused from trial to trial. One step is one rung."""
+
+from typing import Any
+
+import ray
+from ray import tune
+
+from acta_ray.cluster.worker import Worker
+
+
+class Sealed:
+    """Passes through Tune unopened, which would otherwise flatten, copy, print and keep it."""
+
+    def __init__(self, content: Any) -> None:
+        self._content = content
+
+    def open(self) -> Any:
+        """Hands the content over, once."""
+        content, self._content = self._content, None
+        return content
+
+    def __deepcopy__(self, memo: object) -> "Sealed":
+        return self
+
+    def __repr__(self) -> str:
+        return "sealed"
+
+
+def trainable_for(rig: ray.ObjectRef, max_samples: int, drops: bool) -> type:
+    class Rungs(tune.Trainable):
+        def setup(self, config: dict[str, Any]) -> None:
+            self._worker = Worker(ray.get(rig), max_samples, drops)
+            self.reset_config(config)
+
+        def reset_config(self, config: dict[str, Any]) -> bool:
+            self._worker.accept(config["order"].open())
+            return True
+
+        def step(self) -> dict[str, Any]:
+            return {"report": Sealed(self._worker.step())}
+
+        def cleanup(self) -> None:
+            self._worker.close()
+
+    return Rungs

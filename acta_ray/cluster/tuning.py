@@ -1,0 +1,190 @@
+"""Ray Tune as the scheduler: a Searcher sends orders, and a Trainable holds each GPU."""
+
+import logging
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler, FIFOScheduler, TrialScheduler
+from ray.tune.search import Searcher
+
+from acta_ray.cluster.campaign import Campaign
+from acta_ray.cluster.orders import Report
+from acta_ray.cluster.rig import Rig
+from acta_ray.cluster.session import environment, short_private_folder
+from acta_ray.cluster.trainable import Sealed, trainable_for
+from acta_ray.errors import Interrupted, SweepError
+
+_TUNE_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # the journal is the only record
+    "TUNE_MAX_PENDING_TRIALS_PG": "4096",  # the Searcher keeps to one trial a worker
+    "TUNE_FORCE_TRIAL_CLEANUP_S": "1",
+    "RAY_AIR_NEW_OUTPUT": "0",
+}
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1)
+
+
+class _Control:
+    """Shared by Tune's hooks. An error in one ends the run in good order, and is raised after."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign = campaign
+        self.error: BaseException | None = None
+
+    def guarded(self, action: Callable[..., Any], *args: Any) -> Any:
+        if self.error is None:
+            try:
+                return action(*args)
+            except Exception as error:
+                self.error = error
+        return None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, ("",)  # Tune pickles its parts to save a state that we never load
+
+
+class _Searcher(Searcher):
+    def __init__(self, control: _Control, slots: Callable[[], int]) -> None:
+        super().__init__()
+        self._control, self._slots = control, slots
+
+    def suggest(self, trial_id: str) -> Any:
+        control, campaign = self._control, self._control.campaign
+        order = control.guarded(lambda: campaign.next_order(trial_id, self._slots()))
+        if order:
+            return {"order": Sealed(order)}
+        return Searcher.FINISHED if campaign.is_over or control.error else None
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        campaign = self._control.campaign
+        self._control.guarded(campaign.lose if error else campaign.conclude, trial_id)
+
+    def save(self, checkpoint_path: str) -> None:
+        """The journal is the search's state."""
+
+
+class _Scheduler(FIFOScheduler):
+    """Hands each report to the campaign, and stops a trial once none of its members can win."""
+
+    def __init__(self, control: _Control, rule: str, max_samples: int) -> None:
+        super().__init__()
+        self._control, self._rule = control, rule
+        self._asha = ASHAScheduler(
+            time_attr="samples", metric="time_ms", mode="min", max_t=max_samples, reduction_factor=2
+        )
+
+    def choose_trial_to_run(self, tune_controller: Any) -> None:
+        """With a choice made here, Tune passes one actor from trial to trial, and GPUs idle."""
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        if self._rule == "asha":
+            self._asha.on_trial_add(tune_controller, trial)
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        report = result["report"].open()
+        decision = self._control.guarded(self._decide, tune_controller, trial, report)
+        return str(decision or TrialScheduler.STOP)
+
+    def _decide(self, tune_controller: Any, trial: Any, report: Report) -> Any:
+        campaign = self._control.campaign
+        campaign.receive(trial.trial_id, report)
+        if report.is_last:
+            return TrialScheduler.STOP
+        if report.racing and self._rule == "asha":
+            (member,) = report.racing
+            result = {"samples": len(member.samples_ms), "time_ms": campaign.history.score_ms(member)}
+            return self._asha.on_trial_result(tune_controller, trial, result)
+        hopeless = report.racing and self._rule == "racing" and not campaign.can_win(trial.trial_id)
+        return TrialScheduler.STOP if hopeless else TrialScheduler.CONTINUE
+
+
+class _Stopper(tune.Stopper):
+    def __init__(self, control: _Control) -> None:
+        self._control = control
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._control.error is not None or self._control.campaign.is_over
+
+
+class _Signals(tune.Callback):
+    """Takes the stop signals, once Tune has installed its own handlers."""
+
+    def __init__(self, control: _Control) -> None:
+        self._control, self._taken = control, False
+
+    def on_step_begin(self, **info: Any) -> None:
+        if not self._taken and threading.current_thread() is threading.main_thread():
+            self._taken = True
+            for number in _STOP_SIGNALS:
+                if signal.getsignal(number) is not signal.SIG_IGN:
+                    signal.signal(number, self._stop)
+
+    def _stop(self, number: int, frame: object) -> None:
+        self._control.error = self._control.error or Interrupted(number)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Keeps Tune's logging out of the terminal, and its signal handlers out of the caller's way."""
+    handlers = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+    loggers = {logging.getLogger(name): 0 for name in ("ray.tune", "ray.train", "ray.air")}
+    loggers = {logger: logger.level for logger in loggers}
+    try:
+        for logger in loggers:
+            logger.setLevel(logging.CRITICAL)
+        with warnings.catch_warnings(), environment(_TUNE_SETTINGS):
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        for logger, level in loggers.items():
+            logger.setLevel(level)
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in handlers.items():
+                signal.signal(number, handler or signal.SIG_DFL)
+
+
+def run_campaign(
+    campaign: Campaign, rig: Rig, slots: Callable[[], int], rule: str, max_samples: int
+) -> None:
+    """Returns when the campaign is over. `rule` is `racing`, `asha` or `full`."""
+    control = _Control(campaign)
+    # Fractions of a core spread workers over the nodes, and leave the cores to the compilers.
+    resources = {"gpu": 1, "cpu": 0} if rig.holds_gpu else {"cpu": _cpu_share(slots())}
+    with _undisturbed(), short_private_folder() as folder:
+        try:
+            tune.run(
+                trainable_for(ray.put(rig), max_samples, drops=rule == "racing"),
+                name="sweep",
+                num_samples=sys.maxsize,
+                search_alg=_Searcher(control, slots),
+                scheduler=_Scheduler(control, rule, max_samples),
+                stop=_Stopper(control),
+                callbacks=[_Signals(control)],
+                resources_per_trial=resources,
+                reuse_actors=True,
+                raise_on_failed_trial=False,
+                storage_path=folder,
+                trial_dirname_creator=lambda trial: "trial",
+                verbose=0,
+            )
+        except Exception as error:
+            raise control.error or SweepError(f"Ray Tune failed: {error}") from error
+    if control.error:
+        raise control.error
+
+
+def _cpu_share(workers: int) -> float:
+    share = ray.available_resources().get("CPU", 0) / workers
+    return max(int(min(share, 1) * 900) / 1000, 0.001)

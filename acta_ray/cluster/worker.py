@@ -1,0 +1,102 @@
+"""One GPU's side of a sweep: it carries out orders, a rung at a time, and watches its health."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from acta_ray.cluster.orders import Order, Report
+from acta_ray.cluster.rig import Rig
+from acta_ray.errors import SweepError, UsageError
+from acta_ray.measure.cohort import Cohort
+from acta_ray.measure.finals import run_finals
+from acta_ray.measure.runner import Runner
+from acta_ray.records.outcome import Outcome, Status
+
+SUSPECT_STREAK = 3
+"""After so many failures in a row, a worker must show that it still gets the anchor right."""
+PARKED_STEP_S = 0.25
+
+
+def may_be_workers_fault(outcome: Outcome) -> bool:
+    return not outcome.status.usable and outcome.verify_s > 0
+
+
+class Worker:
+    def __init__(self, rig: Rig, max_samples: int, drops: bool) -> None:
+        self._rig, self._max_samples, self._drops = rig, max_samples, drops
+        self._name = rig.name()
+        self._runner: Runner[Any] | None = None
+        self._cohort: Cohort | None = None
+        self._scale: float | None = None  # its time for the anchor, over the first GPU's
+        self._streak = 0
+        self._unfit: str | None = None
+
+    def accept(self, order: Order) -> None:
+        self._order, self._cohort = order, None
+
+    def step(self) -> Report:
+        if self._unfit:  # it keeps its trial, so that Tune hands its GPU to no other
+            time.sleep(PARKED_STEP_S)
+            return Report(self._name, unfit=self._unfit)
+        try:
+            self._runner = self._runner or self._rig.runner()
+            return self._step(self._runner, self._order)
+        except UsageError as mistake:
+            return Report(self._name, mistake=mistake)
+        except SweepError as error:
+            self._unfit = str(error)
+            self.close()
+            return Report(self._name, unfit=self._unfit)
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.close()
+
+    def _step(self, runner: Runner[Any], order: Order) -> Report:
+        anchor, jobs = None, map(self._rig.job, order.tickets)
+        if self._cohort is None:
+            anchor = self._check_anchor(runner, order)
+            if order.is_finals:
+                entrants = run_finals(runner, list(jobs), self._max_samples)
+                self._note_health(entrants)
+                self._check_anchor(runner, order, suspect=self._streak > 0)
+                return Report(self._name, self._signed(entrants), anchor=anchor)
+            best_ms = order.best_ms and order.best_ms * (self._scale or 1.0)
+            self._cohort = Cohort(runner, jobs, self._max_samples, best_ms, self._drops)
+        standing = self._cohort.step()
+        self._note_health(standing.finished)
+        finished, racing = self._signed(standing.finished), self._signed(standing.racing)
+        return Report(self._name, finished, racing, anchor)
+
+    def _note_health(self, outcomes: tuple[Outcome, ...]) -> None:
+        for outcome in outcomes:
+            if outcome.verify_s > 0:
+                self._streak = self._streak + 1 if may_be_workers_fault(outcome) else 0
+
+    def _check_anchor(
+        self, runner: Runner[Any], order: Order, suspect: bool = False
+    ) -> Outcome | None:
+        """Verifies the anchor when in doubt, and times it on first sight."""
+        if order.anchor_worker == self._name and self._scale is None:
+            self._scale = 1.0
+        suspect = suspect or self._streak >= SUSPECT_STREAK
+        if order.anchor is None or (self._scale and not suspect):
+            return None
+        job = self._rig.job(order.anchor)
+        outcome = runner.verify(job)
+        if outcome.status is Status.OK and not self._scale:
+            outcome = runner.sample(job, outcome, self._max_samples)
+        if not outcome.status.usable:
+            raise SweepError(
+                f"it fails {order.anchor.config.label()}, which passed before "
+                f"({outcome.status}: {outcome.reason})"
+            )
+        self._streak = 0
+        if not (outcome.time_ms and order.anchor_ms):
+            self._scale = self._scale or 1.0
+            return None
+        self._scale = outcome.time_ms / order.anchor_ms
+        return replace(outcome, worker=self._name)
+
+    def _signed(self, outcomes: tuple[Outcome, ...]) -> tuple[Outcome, ...]:
+        return tuple(replace(outcome, worker=self._name) for outcome in outcomes)

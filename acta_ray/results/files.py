@@ -1,0 +1,80 @@
+"""summary.json and results.csv."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from acta_ray.errors import SweepError
+from acta_ray.measure.podium import interval_ms
+from acta_ray.records.outcome import Outcome
+from acta_ray.results.findings import warnings
+from acta_ray.results.standings import Standings, rates
+
+SUMMARY = "summary.json"
+TABLE = "results.csv"
+SETTINGS = "config.yaml"
+
+
+def publish(path: Path, text: str) -> None:
+    """By rename, so that a reader never sees half a file."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        mend = "mend that, then run the same command: the journal holds every result"
+        raise SweepError(f"{path}: {error.strerror}; {mend}") from None
+
+
+def entry(standings: Standings, outcome: Outcome) -> dict[str, Any]:
+    described = {"params": dict(outcome.params), "status": outcome.status.value, **rates(outcome)}
+    if outcome.params in standings.finalists:
+        described["interval_ms"] = list(interval_ms(outcome.samples_ms))
+    return described
+
+
+def summary(standings: Standings) -> dict[str, Any]:
+    header, history = standings.header, standings.history
+    baseline, pick = standings.yardstick("baseline"), standings.yardstick("pick")
+    return {
+        "kernel": header.kernel,
+        "problem": dict(header.problem),
+        "gpu": standings.gpu.name if standings.gpu else None,
+        "timing": header.timing.value,
+        "best": entry(standings, standings.best) if standings.best else None,
+        "ties": [entry(standings, outcome) for outcome in standings.podium[1:]],
+        "baseline": baseline
+        and {**entry(standings, baseline), "speedup": standings.times_best(baseline)},
+        "pick": pick and {**entry(standings, pick), "gap": standings.times_best(pick) - 1},
+        "counts": standings.counts,
+        "samples": standings.samples_taken.total(),
+        "elapsed_s": history.elapsed_s,
+        "warnings": warnings(standings),
+        "mlflow_run_id": next(reversed(history.run_ids.values()), None),
+    }
+
+
+def inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+    return f"'{cell}" if is_formula else cell
+
+
+def csv_text(columns: list[str], rows: list[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(inert, columns))
+    writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
+
+
+def write_summary(folder: Path, content: dict[str, Any]) -> None:
+    publish(folder / SUMMARY, json.dumps(content, indent=2) + "\n")
+
+
+def write_results(folder: Path, standings: Standings) -> None:
+    publish(folder / TABLE, csv_text(standings.columns, standings.rows()))
+    write_summary(folder, summary(standings))

@@ -1,0 +1,130 @@
+"""The table of a sweep, its winner and its ties."""
+
+from collections import Counter
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any
+
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.measure.podium import podium
+from acta_ray.records.config import Config
+from acta_ray.records.history import History
+from acta_ray.records.outcome import RESULT_COLUMNS, Outcome, Status, Timing
+
+Row = dict[str, Any]
+
+
+def rates(outcome: Outcome) -> dict[str, float]:
+    """Its times and throughputs, by the names used everywhere. A prediction's say so."""
+    timed = outcome.time_ms is not None
+    prefix, score = "" if timed else "predicted_", outcome.score_ms
+    figures = {"time_ms": outcome.time_ms, "predicted_ms": outcome.predicted_ms}
+    if score and outcome.bytes_moved:
+        figures[f"{prefix}gbytes_per_s"] = outcome.bytes_moved / score / 1e6
+    if score and outcome.flops:
+        figures[f"{prefix}tflops"] = outcome.flops / score / 1e9
+    return {name: value for name, value in figures.items() if value and outcome.status.usable}
+
+
+class Standings:
+    def __init__(self, history: History) -> None:
+        self.history, self.header = history, history.header
+        current = history.finals[-1].entrants if history.finals_are_current else ()
+        self.finalists = {entrant.params: entrant for entrant in current}
+
+    @cached_property
+    def outcomes(self) -> dict[Config, Outcome]:
+        """A finalist's samples are the finals': the race's were picked for being fast."""
+        merged = dict(self.history.outcomes)
+        for config, entrant in self.finalists.items():
+            samples = entrant.launch_samples_ms
+            merged[config] = replace(merged[config], launch_samples_ms=samples, status=Status.OK)
+        return merged
+
+    @cached_property
+    def podium(self) -> list[Outcome]:
+        """The winner, then those tied with it."""
+        if self.finalists:
+            return podium(self.outcomes[config] for config in self.finalists)
+        return self.history.ranked()[:1]
+
+    @property
+    def best(self) -> Outcome | None:
+        return self.podium[0] if self.podium else None
+
+    @cached_property
+    def ranked(self) -> list[Outcome]:
+        """All with a score: the podium, the other leaders by their finals, then the rest."""
+        raced = [self.outcomes[outcome.params] for outcome in self.history.ranked()]
+        front = {outcome.params for outcome in self.podium}
+        rest = [outcome for outcome in raced if outcome.params not in front]
+        if self.finalists:
+            rest.sort(key=lambda outcome: self.score_ms(outcome) or 0)
+        return [*self.podium, *rest]
+
+    def score_ms(self, outcome: Outcome) -> float | None:
+        """Comparable across the sweep's GPUs."""
+        return self.history.score_ms(self.finalists.get(outcome.params, outcome))
+
+    @cached_property
+    def gpu(self) -> Gpu | None:
+        stored = self.header.gpu
+        known = {key: value for key, value in (stored or {}).items() if key in Gpu.model_fields}
+        return Gpu.model_validate(known) if stored else None
+
+    @property
+    def is_timed(self) -> bool:
+        return self.header.timing in (Timing.MEASURED, Timing.REPLAYED)
+
+    @property
+    def any_usable(self) -> bool:
+        return any(outcome.status.usable for outcome in self.outcomes.values())
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counted = Counter(outcome.status for outcome in self.outcomes.values())
+        return {status.value: counted[status] for status in Status if counted[status]}
+
+    @cached_property
+    def samples_taken(self) -> Counter[Config]:
+        history, taken = self.history, Counter[Config]()
+        entrants = [entrant for finals in history.finals for entrant in finals.entrants]
+        for outcome in (*history.log, *entrants, *history.anchors[1:]):
+            taken[outcome.params] += len(outcome.launch_samples_ms)
+        return taken
+
+    def yardstick(self, which: str) -> Outcome | None:
+        """The outcome of the `baseline`, or of the model's `pick`, if both it and the best are timed."""
+        config = getattr(self.history.starts[-1], which) if self.history.starts else None
+        outcome = self.outcomes.get(config) if config else None
+        return outcome if outcome and outcome.time_ms and self.best and self.is_timed else None
+
+    def times_best(self, outcome: Outcome) -> float:
+        """Its time over the winner's."""
+        assert self.best
+        return (self.score_ms(outcome) or 0) / (self.score_ms(self.best) or 1)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*map(self._column, self.header.params), *RESULT_COLUMNS]
+
+    def row(self, outcome: Outcome) -> Row:
+        return {
+            **{self._column(name): value for name, value in outcome.params.items()},
+            **dict.fromkeys(RESULT_COLUMNS),
+            **rates(outcome),
+            **(asdict(outcome.resources) if outcome.resources else {}),
+            "status": outcome.status.value,
+            "samples": self.samples_taken[outcome.params],
+            "reason": outcome.reason,
+            "max_error": outcome.max_error,
+        }
+
+    def rows(self) -> list[Row]:
+        """In the order in which they finished."""
+        return [self.row(outcome) for outcome in self.outcomes.values()]
+
+    @staticmethod
+    def _column(parameter: str) -> str:
+        """Another tool's recording may use a name that a description could not."""
+        return f"param_{parameter}" if parameter in RESULT_COLUMNS else parameter

@@ -1,0 +1,109 @@
+"""The closing table."""
+
+from rich.console import Console
+from rich.table import Table
+
+from acta_ray.measure.podium import interval_ms
+from acta_ray.records.outcome import Outcome, Status, Timing
+from acta_ray.results.findings import causes, share_of_peak, warnings
+from acta_ray.results.standings import Standings, rates
+
+MAX_LEADERS = 5
+MAX_CAUSES = 8
+
+
+def console() -> Console:
+    """Prints users' text as it is: brackets are not markup, and a path is not broken in two."""
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def plain_table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def print_table(out: Console, table: Table) -> None:
+    """In a log, rows stay on one line however long."""
+    if out.is_terminal or out.is_jupyter:
+        out.print(table, soft_wrap=False)
+    else:
+        wide = Console(width=10_000, markup=False, highlight=False, emoji=False)
+        with wide.capture() as capture:
+            wide.print(table)
+        out.print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def score_text(outcome: Outcome, timing: Timing) -> str:
+    return f"{outcome.score_ms:.4g} ms {timing}"
+
+
+def print_closing(out: Console, standings: Standings) -> None:
+    counts = ", ".join(f"{count} {status}" for status, count in standings.counts.items())
+    samples = f"; {standings.samples_taken.total():,} samples" if standings.is_timed else ""
+    out.print(f"\n{len(standings.outcomes):,} configurations: {counts or 'none'}{samples}")
+    if standings.best:
+        print_table(out, _leaders(standings))
+        _print_winner(out, standings, standings.best)
+    elif standings.any_usable:
+        out.print("No winner: nothing was timed, and the kernel has no model. A GPU will rank them.")
+    else:
+        out.print("No configuration is usable.", style="bold red")
+    print_causes(out, standings)
+    for warning in warnings(standings):
+        out.print(f"Warning: {warning}.", style="yellow")
+
+
+def _leaders(standings: Standings) -> Table:
+    lists = {n: {o.params[n] for o in standings.outcomes.values()} for n in standings.header.params}
+    varied = [name for name, values in lists.items() if len(values) > 1]
+    prefix = "" if standings.is_timed else "predicted_"
+    table = plain_table("", *varied, f"{standings.header.timing} ms", "GB/s", "regs", "occupancy")
+    for place, outcome in enumerate(standings.ranked[: max(MAX_LEADERS, len(standings.podium))]):
+        rate, used = rates(outcome).get(f"{prefix}gbytes_per_s"), outcome.resources
+        table.add_row(
+            "best" if place == 0 else "tied" if place < len(standings.podium) else "",
+            *(str(outcome.params[name]) for name in varied),
+            f"{outcome.score_ms:.4g}",
+            f"{rate:,.0f}" if rate else "",
+            *((str(used.registers), f"{used.occupancy:.0%}") if used else ()),
+        )
+    table.columns = [column for column in table.columns if any(column.cells)]
+    return table
+
+
+def _print_winner(out: Console, standings: Standings, best: Outcome) -> None:
+    timing = standings.header.timing
+    out.print(f"\nWinner: {best.params.label()}", style="bold green")
+    line = f"  {score_text(best, timing)}"
+    if best.params in standings.finalists:
+        line += " (95% interval {:.4g} to {:.4g})".format(*interval_ms(best.samples_ms))
+    if ties := len(standings.podium) - 1:
+        line += f", tied with {ties} more"
+    out.print(line)
+    figures = {name.removeprefix("predicted_"): value for name, value in rates(best).items()}
+    shares = share_of_peak(standings, best)
+    for name, unit, peak in (("gbytes_per_s", "GB/s", "bandwidth"), ("tflops", "TFLOP/s", "fp32")):
+        if name in figures:
+            share = f", {shares[peak]:.1%} of the GPU's peak {peak}" if peak in shares else ""
+            out.print(f"  {figures[name]:,.4g} {unit} {timing}{share}")
+    if baseline := standings.yardstick("baseline"):
+        speedup = standings.times_best(baseline)
+        out.print(f"  {speedup:.2f}x as fast as the baseline, {baseline.params.label()}")
+    if pick := standings.yardstick("pick"):
+        gap = standings.times_best(pick) - 1
+        out.print(f"  The model's pick is {gap:+.2%} from it: {pick.params.label()}")
+
+
+def print_causes(out: Console, standings: Standings) -> None:
+    found = causes(standings)
+    if found:
+        out.print("\nNot usable, or not verified, by cause:")
+    for cause in found[:MAX_CAUSES]:
+        example = cause.outcomes[0]
+        style = "yellow" if cause.status is Status.UNVERIFIED else "red"
+        out.print(f"  {len(cause.outcomes)} {cause.status}: {example.reason}", style=style)
+        out.print(f"      such as {example.params.label()}", style="dim")
+    if len(found) > MAX_CAUSES:
+        out.print(f"  and {len(found) - MAX_CAUSES} more causes, in results.csv")

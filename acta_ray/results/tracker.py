@@ -1,0 +1,102 @@
+"""Keeps MLflow up to date beside a sweep. Whatever befalls it, tuning goes on."""
+
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from acta_ray.child import Child, ChildLost
+from acta_ray.errors import SweepError
+from acta_ray.records.entries import Tracked
+from acta_ray.records.history import History
+from acta_ray.records.journal import JOURNAL, open_journal, stored_header
+from acta_ray.results.files import SETTINGS, SUMMARY, TABLE, summary, write_summary
+from acta_ray.results.mirror import Mirror
+from acta_ray.results.standings import Standings
+from acta_ray.settings.edits import Edit, from_arguments
+from acta_ray.settings.request import Request
+from acta_ray.settings.values import TrackingSettings, without_credentials
+
+FOLLOW_INTERVAL_S = 1.0
+RETRY_INTERVAL_S = 10.0
+ARTIFACTS = [JOURNAL, SETTINGS, SUMMARY, TABLE]
+
+
+def stored_tracking(history: History, arguments: Sequence[str]) -> TrackingSettings:
+    """The settings that the sweep ran with, changed by `arguments`."""
+    stored = dict(history.starts[-1].settings.get("tracking", {})) if history.starts else {}
+    # The journal holds no credentials, so the environment's URI serves if it is the same store.
+    from_environment = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if not stored.get("enabled") or without_credentials(from_environment) == stored.get("uri"):
+        stored.pop("uri", None)
+    edits = [Edit("tracking", {**stored, "enabled": True}), *from_arguments(arguments)[0]]
+    return Request(edits).settings.tracking
+
+
+class Tracker:
+    """Follows the folder's journal from its own thread, through a child process."""
+
+    def __init__(self, folder: Path, settings: TrackingSettings) -> None:
+        self.folder, uri = folder, settings.store()
+        self.store = without_credentials(uri)
+        self._child = Child(
+            Mirror, folder.absolute(), uri, settings.experiment, settings.max_children
+        )
+        self._ending: str | None = None
+        self._woken = threading.Event()
+        self._abandoned = False
+        self.run_id: str | None = None
+        self.problem: str | None = "it had not caught up"
+        self._thread = threading.Thread(target=self._follow, daemon=True, name="acta-tracker")
+        self._thread.start()
+
+    def end(self, status: str) -> None:
+        """The journal is complete. `status` is MLflow's: FINISHED, FAILED or KILLED."""
+        self._ending = status
+        self._woken.set()
+
+    def wait(self, limit_s: float | None) -> None:
+        """Waits for the backlog, then notes the run in the folder. `problem` says what is amiss."""
+        try:
+            self._thread.join(limit_s)
+            if self.run_id:
+                self._note_run(self.run_id)
+            if self.problem is None:
+                self._child.call("upload", ARTIFACTS)
+        except (SweepError, ChildLost) as error:
+            self.problem = without_credentials(str(error))
+        finally:
+            self.abandon()
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        self._woken.set()
+        while self._thread.is_alive():
+            self._child.kill()
+            self._thread.join(0.1)
+        self._child.close()
+
+    def _note_run(self, run_id: str) -> None:
+        header = stored_header(self.folder)
+        assert header
+        with open_journal(self.folder, header) as journal:
+            if list(journal.history.run_ids.items())[-1:] != [(self.store, run_id)]:
+                journal.append(Tracked(self.store, run_id))
+            write_summary(self.folder, summary(Standings(journal.history)))
+
+    def _follow(self) -> None:
+        while not self._abandoned:
+            ending = self._ending
+            try:
+                self.run_id, caught_up = self._child.call("advance", ending)
+                if ending and caught_up:
+                    self.problem = None
+                    return
+                self.problem = "it had not caught up"
+                self._woken.wait(FOLLOW_INTERVAL_S if caught_up else 0)
+            except (SweepError, ChildLost) as error:
+                if not self._abandoned:
+                    self.problem = without_credentials(str(error))
+                if ending:
+                    return
+                self._woken.wait(RETRY_INTERVAL_S)

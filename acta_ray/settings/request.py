@@ -1,0 +1,100 @@
+"""One sweep as the user asked for it. No DictConfig travels past this point."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from acta_ray.documents import read_yaml
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.paths import CONF
+from acta_ray.settings.edits import GROUPS, Edit, apply
+from acta_ray.settings.subject import Document, choices, kernel_document, locate, target_gpu
+from acta_ray.settings.values import Settings
+from acta_ray.spec.kernel import Kernel
+
+_SUBJECTS = ("kernel", "gpu")
+
+
+class Request:
+    """Each part is worked out when first read, so that `acta suggest` need not wait for Hydra."""
+
+    def __init__(self, edits: Sequence[Edit]) -> None:
+        self.edits = edits
+        self._defaults = read_yaml(CONF / "config.yaml")
+        known = [*GROUPS, *(key for key in self._defaults if key != "defaults")]
+        for edit in edits:
+            head = edit.key.partition(".")[0]
+            if head not in known:
+                raise UsageError(f"{edit.key}: unknown key; {self._hint(edit.key, known)}")
+
+    def chosen(self, key: str) -> Any:
+        """The last value given to a top-level key, or its default."""
+        given = [edit.value for edit in self.edits if edit.key == key]
+        return given[-1] if given else self._defaults.get(key)
+
+    def touches(self, group: str) -> bool:
+        return any(edit.key.partition(".")[0] == group for edit in self.edits)
+
+    @cached_property
+    def document(self) -> Document:
+        return kernel_document(self.chosen("kernel"), self.edits, lambda: self._tree)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return self.document.load()
+
+    @cached_property
+    def gpu(self) -> Gpu:
+        return target_gpu(self.chosen("gpu"), self.edits)
+
+    @cached_property
+    def settings(self) -> Settings:
+        from acta_ray.settings.composition import resolve
+
+        tree = self._tree
+        if "${" in repr(tree):
+            kernel = {} if tree["replay"] else {"kernel": {**self.document.raw, "code": None}}
+            tree = {k: v for k, v in resolve({**tree, **kernel}, "settings").items() if k in tree}
+        settings = Settings.parse(tree, "settings")
+        if settings.replay and self.touches("kernel"):
+            raise UsageError("replay: a recorded space takes the place of a kernel; drop kernel=")
+        return settings
+
+    def check_keys(self) -> None:
+        """Refuses a mistake in any setting, also one that the command at hand does not read."""
+        if any(edit.key.partition(".")[0] not in _SUBJECTS for edit in self.edits):
+            _ = self.settings
+
+    @cached_property
+    def _tree(self) -> dict[str, Any]:
+        from acta_ray.settings.composition import compose_groups
+
+        picked = {e.key: e.value for e in self.edits if e.key in GROUPS and isinstance(e.value, str)}
+        shipped = {group: name for group, name in picked.items() if name in choices(group)}
+        tree = {k: v for k, v in compose_groups(shipped).items() if k not in _SUBJECTS}
+        for group in picked.keys() - shipped.keys():  # the user's own file, over the default
+            apply(tree, Edit(group, read_yaml(locate(group, picked[group]))))
+        for edit in self.edits:
+            is_choice = edit.key in GROUPS and isinstance(edit.value, str)
+            if not is_choice and edit.key.partition(".")[0] not in _SUBJECTS:
+                apply(tree, edit)
+        return tree
+
+    def _hint(self, key: str, known: list[str]) -> str:
+        """Knows that `n=` means kernel.problem.n, and `budget=` search.budget."""
+        sections = {group: read_yaml(CONF / group / f"{name}.yaml") for group, name in self._groups()}
+        try:
+            raw = kernel_document(self.chosen("kernel"), ()).raw
+            sections |= {f"kernel.{part}": raw.get(part) or {} for part in ("problem", "params")}
+        except UsageError:
+            pass
+        paths = [f"{section}.{name}" for section, names in sections.items() for name in names]
+        for path in paths:
+            if path.endswith(f".{key}"):
+                return f"did you mean {path}?"
+        return spelling_hint(key, [*known, *paths] if "." in key else known)
+
+    def _groups(self) -> list[tuple[str, str]]:
+        entries = [entry for entry in self._defaults["defaults"] if isinstance(entry, dict)]
+        return [pair for entry in entries for pair in entry.items()]

@@ -1,0 +1,98 @@
+"""The settings of a sweep. Their defaults are in conf/."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from acta_ray.errors import spelling_hint
+from acta_ray.schema import Node
+from acta_ray.spec.expression import Expr
+
+
+def _number(raw: Any) -> Any:
+    if isinstance(raw, bool):
+        raise ValueError(f"{raw} will not do; write a number")
+    if isinstance(raw, str) and not Expr(raw).names:
+        return Expr(raw)({})
+    return raw
+
+
+Count = Annotated[int, Field(ge=0), BeforeValidator(_number)]
+Positive = Annotated[int, Field(gt=0), BeforeValidator(_number)]
+Seconds = Annotated[float, Field(ge=0, le=1e6), BeforeValidator(_number)]
+Limit = Annotated[Seconds, Field(gt=0)]
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]
+Place = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class SearchSettings(Node):
+    name: str
+    budget: Positive | None = None
+    seconds: Limit | None = None
+    start_from: Text | None = Field(None, alias="from")
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        from acta_ray.search.search import STRATEGIES
+
+        if name not in STRATEGIES:
+            raise ValueError(f"no strategy is named {name}; {spelling_hint(name, STRATEGIES)}")
+        return name
+
+
+class MeasureSettings(Node):
+    scheduler: Literal["racing", "asha", "full"]
+    max_samples: Annotated[Positive, Field(le=4096)]
+    timeout_s: Limit
+    compile_timeout_s: Limit
+    cache: Literal["cold", "warm"]
+    finalists: Count
+    replay_pace_s: Seconds
+
+
+class ClusterSettings(Node):
+    address: Text | None = None
+    workers: Annotated[Positive, Field(le=4096)] | None = None
+
+
+class TrackingSettings(Node):
+    enabled: bool
+    uri: Text | None = None
+    experiment: Annotated[Text, Field(min_length=1)]
+    max_children: Count
+    wait_s: Seconds | None = None
+
+    def store(self) -> str:
+        """The store's URI. A SQLite file's path is made absolute."""
+        uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
+        path = uri.removeprefix("sqlite:///")
+        return uri if path == uri else f"sqlite:///{Path(path).expanduser().absolute()}"
+
+
+class Settings(Node):
+    search: SearchSettings
+    measure: MeasureSettings
+    cluster: ClusterSettings
+    tracking: TrackingSettings
+    selector: Literal["calibrated", "published"]
+    device: Literal["auto", "cuda", "dry"]
+    replay: Place | None = None
+    seed: Annotated[int, BeforeValidator(_number)]
+    out: Place | None = None
+
+    def public(self) -> dict[str, Any]:
+        """As plain data, without credentials."""
+        plain = self.model_dump(mode="json", by_alias=True)
+        plain["tracking"]["uri"] = without_credentials(self.tracking.store())
+        if self.cluster.address:
+            plain["cluster"]["address"] = without_credentials(self.cluster.address)
+        return plain
+
+
+def without_credentials(text: str) -> str:
+    """Drops the user, the password and the query of each URI in `text`."""
+    return re.sub(r"(?<!sqlite)://(?:\S*@)?([^\s?]*)(?:\?\S*)?", r"://\1", text)

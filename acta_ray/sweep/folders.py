@@ -1,0 +1,80 @@
+"""Where each sweep's files go."""
+
+import itertools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from acta_ray.records.entries import Header
+from acta_ray.records.journal import changes, stored_header
+from acta_ray.results.files import SETTINGS, publish
+from acta_ray.settings.edits import Edit
+
+DEFAULT_PARENT = Path("sweeps")
+MAX_NAME_CHARS = 100
+
+
+def folder_name(text: str) -> str:
+    return re.sub(r"[^\w.=,+-]+", "_", text).strip("._-")[:MAX_NAME_CHARS] or "sweep"
+
+
+def default_folder(
+    name: str, headers: Mapping[str, Header], say: Callable[[str], None], parent: Path
+) -> Path:
+    """sweeps/<name>, or the next of <name>-2, <name>-3 ... that holds this sweep or none.
+
+    `headers` are by subfolder: one for each of several problems, or "" for the folder itself.
+    """
+    first = parent / folder_name(name)
+    changed: list[str] = []
+    for number in itertools.count(1):
+        folder = first if number == 1 else first.with_name(f"{first.name}-{number}")
+        if not (differences := _differences(folder, headers)):
+            break
+        changed = changed or differences
+    if changed:
+        say(f"{first} is kept: its results are from before these changed: {', '.join(changed)}.")
+    return folder
+
+
+def _differences(folder: Path, headers: Mapping[str, Header]) -> list[str]:
+    is_single = "" in headers
+    if stored_header(folder) if not is_single else any(folder.glob("*/journal.jsonl")):
+        return ["problems"]
+    stored = ((stored_header(folder / part), header) for part, header in headers.items())
+    return [change for old, new in stored if old for change in changes(old, new)]
+
+
+def multirun_names(sweeps: Sequence[Sequence[Edit]]) -> list[str]:
+    """For each sweep, the values in which it differs from the others."""
+    names: list[str] = []
+    varied = [i for i, edits in enumerate(zip(*sweeps, strict=True)) if len({*map(repr, edits)}) > 1]
+    for edits in sweeps:
+        parts = (f"{edits[i].key.rpartition('.')[2]}={_short(edits[i])}" for i in varied)
+        name = folder_name(",".join(parts))
+        names.append(f"{name}-{len(names) + 1}" if name in names else name)
+    return names
+
+
+def _short(edit: Edit) -> str:
+    is_file = edit.key in ("kernel", "replay", "gpu")
+    return Path(str(edit.value)).name.partition(".")[0] if is_file else str(edit.value)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes a live array or callable as its name, since only a file's can be stored."""
+
+
+_Dumper.add_multi_representer(
+    object, lambda dumper, value: dumper.represent_str(f"<{type(value).__name__}>")
+)
+_Dumper.add_multi_representer(Path, lambda dumper, value: dumper.represent_str(str(value)))
+_Dumper.add_representer(range, lambda dumper, value: dumper.represent_list(list(value)))
+
+
+def write_settings(folder: Path, settings: Mapping[str, Any]) -> None:
+    text = yaml.dump(dict(settings), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    publish(folder / SETTINGS, text)

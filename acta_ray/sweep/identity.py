@@ -1,0 +1,57 @@
+"""What must stay the same for a sweep's results to be reused. Ranges and budgets need not."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from acta_ray.records.config import Config
+from acta_ray.schema import Node
+from acta_ray.spec.expression import Expr
+from acta_ray.spec.functions import UserFunction
+from acta_ray.spec.kernel import Kernel
+
+# Each is a part of its own, so that a message can name what changed.
+_DESCRIBED = (
+    *("function", "defines", "pass_as", "check", "args", "queues"),
+    *("launch", "launches", "tolerance", "work"),
+)
+
+
+def digest(value: object) -> str:
+    data = value if isinstance(value, bytes) else repr(value).encode()
+    return f"sha256:{hashlib.sha256(data).hexdigest()[:32]}"
+
+
+def _plain(value: Any) -> Any:
+    """Leaves out keys that were not given, so that a later release's new keys change nothing."""
+    if isinstance(value, Node):
+        given = value.model_fields_set - {"file", "data"}
+        return {key: _plain(getattr(value, key)) for key in sorted(given)}
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return "".join(value.text.split()) if isinstance(value, Expr) else value
+
+
+def kernel_identity(kernel: Kernel) -> dict[str, str]:
+    description = kernel.description
+    parts = {
+        "source": f"sha256:{kernel.files.content_digest}",
+        "flags": " ".join(kernel.flags),
+        "problem": Config(kernel.problem).label(),
+        "parameters": " ".join(sorted(description.params)),
+    }
+    for key in _DESCRIBED:
+        if value := getattr(description, key):
+            parts[key] = digest(_plain(value))
+    for key in ("inputs", "reference", "compare", "model"):
+        if isinstance(function := getattr(kernel, key), UserFunction):
+            parts[key] = digest(function.digest)
+    if kernel.checks_against_baseline and description.baseline:
+        parts["baseline"] = Config(description.baseline).label()
+    for name, array in kernel.arrays.items():
+        parts[f"data of {name}"] = digest(array.reshape(-1).view(np.uint8).tobytes())
+    return {key: value for key, value in parts.items() if value}

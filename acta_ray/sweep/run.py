@@ -1,0 +1,166 @@
+"""Runs requests from start to end: on one cluster, each with its own folder and MLflow run."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from acta_ray.cluster.goal import Goal
+from acta_ray.cluster.session import Session
+from acta_ray.errors import UsageError
+from acta_ray.measure.builder import Builder
+from acta_ray.records.config import Config
+from acta_ray.records.history import History
+from acta_ray.records.journal import open_journal, read_journal
+from acta_ray.results import portfolio
+from acta_ray.results.files import summary, write_results
+from acta_ray.results.standings import Standings
+from acta_ray.results.terminal import console, print_closing
+from acta_ray.settings.request import Request
+from acta_ray.sweep import folders
+from acta_ray.sweep.result import Sweep
+from acta_ray.sweep.single import make_goal, make_search, pursue, record_start
+from acta_ray.sweep.subject import KernelSubject, ReplaySubject, Subject
+from acta_ray.sweep.target import choose_target
+from acta_ray.sweep.tracking import Trackers
+
+MAX_CROSS_ROUNDS = 3
+"""A winner that visits another problem can change that problem's winner."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A request whose description holds. Its subjects are by subfolder; "" is the folder itself."""
+
+    request: Request
+    subjects: dict[str, Subject]
+    folder: Path
+
+
+def run_sweeps(requests: Sequence[Request], out: Console | None = None) -> list[Sweep]:
+    out = out or console()
+    # The cluster is let go first, so that no GPU is held while MLflow's backlog drains.
+    with Trackers(out) as trackers, Session(requests[0].settings.cluster.address) as session:
+        sweeps = prepare(requests, session, out)
+        for sweep in sweeps:
+            _Run(sweep, session, trackers, out).run()
+    return [_result(sweep) for sweep in sweeps]
+
+
+def prepare(requests: Sequence[Request], session: Session, out: Console) -> list[Prepared]:
+    """Checks every request before any runs."""
+    if len({request.settings.cluster.address for request in requests}) > 1:
+        raise UsageError("cluster.address: the sweeps of -m share one cluster; give one address")
+    names, prepared = folders.multirun_names([request.edits for request in requests]), []
+    with closing(Builder()) as builder:
+        for request, name in zip(requests, names, strict=True):
+            subjects = _subjects(request, session, builder, out)
+            headers = {part: subject.header for part, subject in subjects.items()}
+            folder, kernel = request.settings.out, next(iter(headers.values())).kernel
+            if folder is None:
+                label = name if len(requests) > 1 and "kernel=" in name else kernel
+                label += f",{name}" if len(requests) > 1 and label != name else ""
+                folder = folders.default_folder(label, headers, out.print, folders.DEFAULT_PARENT)
+            elif len({other.settings.out for other in requests}) < len(requests):
+                folder /= name
+            prepared.append(Prepared(request, subjects, folder))
+    return prepared
+
+
+def _subjects(
+    request: Request, session: Session, builder: Builder, out: Console
+) -> dict[str, Subject]:
+    settings = request.settings
+    if settings.replay:
+        return {"": ReplaySubject(settings.replay, settings)}
+    kernel, target = request.kernel, choose_target(request, session)
+    if target.note:
+        out.print(target.note, style="yellow")
+    variants = {p.name: kernel.with_problem(p.problem) for p in kernel.description.problems}
+    return {
+        name: KernelSubject(variant, settings, target, builder)
+        for name, variant in (variants or {"": kernel}).items()
+    }
+
+
+class _Run:
+    def __init__(self, sweep: Prepared, session: Session, trackers: Trackers, out: Console) -> None:
+        self._sweep, self._session, self._trackers, self._out = sweep, session, trackers, out
+        self._settings = sweep.request.settings
+
+    def run(self) -> None:
+        sweep, out = self._sweep, self._out
+        standings = {name: self._tune(name) for name in sweep.subjects}
+        if "" in standings:
+            print_closing(out, standings[""])
+        else:
+            guests: list[Config] = []
+            for _ in range(MAX_CROSS_ROUNDS):
+                winners = portfolio.winners(_parts(sweep, standings))
+                if set(winners) <= set(guests):
+                    break
+                guests = list(dict.fromkeys([*guests, *winners]))
+                standings = {name: self._tune(name, guests) for name in sweep.subjects}
+            for name, each in standings.items():
+                out.print(f"\nProblem {name}", style="bold")
+                print_closing(out, each)
+            portfolio.write_portfolio(sweep.folder, _parts(sweep, standings))
+            portfolio.print_portfolio(out, _parts(sweep, standings))
+        for name, each in standings.items():
+            self._trackers.end(sweep.folder / name, "FINISHED" if each.any_usable else "FAILED")
+        out.print(f"\nResults: {sweep.folder}")
+
+    def _tune(self, name: str, guests: Sequence[Config] = ()) -> Standings:
+        subject, folder = self._sweep.subjects[name], self._sweep.folder / name
+        settings, request = self._settings, self._sweep.request
+        goal, search = make_goal(subject, settings, guests), make_search(subject, settings)
+        with open_journal(folder, subject.header) as journal:
+            history = journal.history
+            is_reached = goal.is_reached(history)
+            if not guests:
+                self._announce(subject, folder, history, goal, is_reached)
+                record_start(journal, subject, settings, goal)
+                described = {} if settings.replay else {"kernel": dict(request.document.raw)}
+                folders.write_settings(folder, {**settings.public(), **described})
+                self._trackers.follow(folder, settings.tracking)
+            try:
+                if not is_reached:
+                    pursue(goal, subject, search, settings, journal, self._session, self._out)
+            finally:
+                standings = Standings(history)
+                write_results(folder, standings)
+        return standings
+
+    def _announce(
+        self, subject: Subject, folder: Path, history: History, goal: Goal, is_reached: bool
+    ) -> None:
+        header, census, say = subject.header, subject.space.census(), self._out.print
+        place = f" on {header.gpu['name']}" if header.timing == "measured" and header.gpu else ""
+        legal = f"{'' if census.exact else 'about '}{census.valid:,} legal configurations"
+        share = f"{goal.planned:,} of {legal}" if goal.planned else legal
+        title = " ".join(filter(None, (header.kernel, Config(header.problem).label())))
+        verb = "Replaying" if header.timing == "replayed" else "Tuning"
+        say(f"{verb} {title}{place}: {self._settings.search.name} search, {share}.")
+        if history.torn_bytes:
+            say(f"The journal ended in half a line ({history.torn_bytes} bytes), which is dropped.")
+        if history.outcomes:
+            say(f"Resuming {folder}, which holds {len(history.outcomes):,} results.")
+        if is_reached:
+            say("Nothing is left to run. Raise the budget, widen the lists, or choose another out=.")
+
+
+def _parts(sweep: Prepared, standings: dict[str, Standings]) -> list[portfolio.Part]:
+    problems = sweep.request.kernel.description.problems
+    return [portfolio.Part(p.name, p.weight, standings[p.name]) for p in problems]
+
+
+def _result(sweep: Prepared) -> Sweep:
+    """Read again, since the trackers have added their runs to the journals."""
+    standings = {name: Standings(read_journal(sweep.folder / name)) for name in sweep.subjects}
+    if "" in standings:
+        return Sweep(sweep.folder, summary(standings[""]), standings[""].rows())
+    parts = _parts(sweep, standings)
+    portfolio.write_portfolio(sweep.folder, parts)
+    return Sweep(sweep.folder, portfolio.portfolio_summary(parts), portfolio.portfolio_rows(parts))

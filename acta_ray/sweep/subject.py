@@ -1,0 +1,153 @@
+"""What a sweep searches: a kernel on a device, or a recorded space."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from acta_ray.cluster.campaign import Supply
+from acta_ray.cluster.orders import Ticket
+from acta_ray.cluster.rig import DeviceRig, ReplayRig, Rig
+from acta_ray.cluster.session import Session
+from acta_ray.errors import UsageError
+from acta_ray.measure.builder import Builder
+from acta_ray.measure.job import Setup
+from acta_ray.models.model import load_model
+from acta_ray.records.config import Config
+from acta_ray.records.entries import FORMAT, Header
+from acta_ray.records.outcome import Timing
+from acta_ray.records.recorded import read_recorded
+from acta_ray.settings.values import Settings
+from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.rules import kernel_space
+from acta_ray.spec.space import Space
+from acta_ray.sweep.identity import digest, kernel_identity
+from acta_ray.sweep.target import Target
+
+MAX_DRY_WORKERS = 4
+
+
+class Subject(Protocol):
+    header: Header
+    space: Space
+    pick: Config | None
+    baseline: Config | None
+    has_model: bool
+    workers_per_node: int  # where they hold no GPU
+
+    def predict_ms(self, config: Config) -> float | None: ...
+
+    def rig(self, sweep_id: str) -> Rig: ...
+
+    def supply(self, session: Session, sweep_id: str) -> AbstractContextManager[Supply]: ...
+
+
+class KernelSubject:
+    workers_per_node = MAX_DRY_WORKERS
+
+    def __init__(self, kernel: Kernel, settings: Settings, target: Target, builder: Builder) -> None:
+        """Compiles one configuration, so that a wrong description is refused before Ray starts."""
+        self.kernel, gpu, measure = kernel, target.gpu, settings.measure
+        self.space = kernel_space(kernel, gpu)
+        try:
+            self.space.require_some()
+        except UsageError as error:
+            raise UsageError(f"{kernel.origin}: constraints: {error}") from None
+        self._model = load_model(kernel, gpu, settings.selector)
+        self.has_model = self._model is not None
+        self.pick = self._model.suggest(self.space).params if self._model else None
+        declared = kernel.description.baseline is not None or kernel.checks_against_baseline
+        self.baseline = kernel.baseline() if declared else None
+        self._setup = Setup(
+            kernel,
+            gpu,
+            target.device,
+            sweep_id=uuid.uuid4().hex,
+            timeout_s=measure.timeout_s,
+            compile_timeout_s=measure.compile_timeout_s,
+            cold=measure.cache == "cold",
+            toolchain=builder.toolchain,
+        )
+        builder.rehearse(self._setup, self.pick or next(iter(self.space)))
+        self.header = self._header(target, measure.cache, builder.toolchain)
+
+    def _header(self, target: Target, cache: str, toolchain: str) -> Header:
+        kernel, figures = self.kernel, target.gpu.model_dump(mode="json")
+        identity = {
+            **kernel_identity(kernel),
+            "device": target.device,
+            "gpu": target.gpu.name,
+            "toolchain": toolchain,
+        }
+        timing = Timing.PREDICTED if self.has_model else Timing.NONE
+        if target.device == "cuda":
+            timing = Timing.MEASURED
+            identity |= {"driver": target.driver or "", "cache": cache}
+        elif self.has_model:
+            identity["GPU table"] = digest(figures)
+        params = tuple(kernel.description.params)
+        sweep_id = self._setup.sweep_id
+        return Header(FORMAT, sweep_id, kernel.name, timing, params, kernel.problem, identity, figures)
+
+    def predict_ms(self, config: Config) -> float | None:
+        return self._model.predict_ms(config) if self._model else None
+
+    def rig(self, sweep_id: str) -> Rig:
+        return DeviceRig(replace(self._setup, sweep_id=sweep_id))
+
+    @contextmanager
+    def supply(self, session: Session, sweep_id: str) -> Iterator[Supply]:
+        from acta_ray.cluster.builders import Farms
+
+        farms = Farms(session, replace(self._setup, sweep_id=sweep_id))
+        try:
+            yield farms
+        finally:
+            farms.close()
+
+
+class ReplaySubject:
+    """It is its own supply, since a recorded outcome needs no building."""
+
+    compilers = 0
+    workers_per_node = 1
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        recorded = read_recorded(path)
+        self._outcomes, self._pace_s = recorded.outcomes, settings.measure.replay_pace_s
+        past = recorded.history
+        if past and past.header.timing not in (Timing.MEASURED, Timing.REPLAYED):
+            raise UsageError(f"replay: {path} is a dry run, with no times; name a measured sweep")
+        if not self._outcomes:
+            raise UsageError(f"replay: {path} holds no configurations; name another file")
+        self.space = Space.from_rows(self._outcomes)
+        start = past.starts[-1] if past and past.starts else None
+        self.pick, self.baseline = (start.pick, start.baseline) if start else (None, None)
+        self.has_model = any(outcome.predicted_ms for outcome in self._outcomes.values())
+        identity = {"device": "replay", "recording": f"sha256:{recorded.digest}"}
+        if past and "cache" in past.header.identity:
+            identity["cache"] = past.header.identity["cache"]
+        self.header = Header(
+            FORMAT,
+            uuid.uuid4().hex,
+            recorded.name,
+            Timing.REPLAYED,
+            tuple(self.space.params),
+            past.header.problem if past else {},
+            identity,
+            past.header.gpu if past else None,
+        )
+
+    def predict_ms(self, config: Config) -> float | None:
+        return self._outcomes[config].predicted_ms
+
+    def rig(self, sweep_id: str) -> Rig:
+        return ReplayRig(self._pace_s)
+
+    def supply(self, session: Session, sweep_id: str) -> AbstractContextManager[Supply]:
+        return nullcontext(self)
+
+    def issue(self, configs: Sequence[Config]) -> list[Ticket]:
+        return [Ticket(config, self._outcomes[config]) for config in configs]

@@ -1,0 +1,56 @@
+"""The trackers of one command's sweeps, and what the user is told of them."""
+
+import shlex
+import time
+from pathlib import Path
+from types import TracebackType
+
+from rich.console import Console
+
+from acta_ray.results.tracker import Tracker
+from acta_ray.settings.values import TrackingSettings
+
+INTERRUPTED_WAIT_S = 5.0
+
+
+class Trackers:
+    def __init__(self, out: Console) -> None:
+        self._out = out
+        self._trackers: dict[Path, tuple[Tracker, float | None]] = {}
+        self._ended: set[Path] = set()
+
+    def follow(self, folder: Path, settings: TrackingSettings) -> None:
+        if settings.enabled:
+            self._trackers[folder] = Tracker(folder, settings), settings.wait_s
+
+    def end(self, folder: Path, status: str) -> None:
+        if folder in self._trackers and folder not in self._ended:
+            self._ended.add(folder)
+            self._trackers[folder][0].end(status)
+
+    def __enter__(self) -> "Trackers":
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        started = time.monotonic()
+        try:
+            for folder, (tracker, wait_s) in self._trackers.items():
+                self.end(folder, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+                wait_s = INTERRUPTED_WAIT_S if error else wait_s
+                tracker.wait(wait_s and max(wait_s - (time.monotonic() - started), 0))
+                self._report(tracker, quietly=error is not None)
+        finally:
+            for tracker, _ in self._trackers.values():
+                tracker.abandon()
+
+    def _report(self, tracker: Tracker, quietly: bool) -> None:
+        if tracker.problem and not quietly:
+            self._out.print(
+                f"MLflow at {tracker.store} is behind: {tracker.problem}. No result is lost; "
+                f"`acta sync {shlex.quote(str(tracker.folder))}` catches up.",
+                style="yellow",
+            )
+        elif not quietly:
+            self._out.print(f"MLflow: run {tracker.run_id} in {tracker.store}; `acta ui` shows it.")

@@ -1,0 +1,15 @@
+# `kernel` and `gpu` each take a name from their folder here, or the path of a file.
+defaults:
+  - search: surrogate
+  - measure: racing
+  - cluster: local
+  - tracking: mlflow
+  - _self_
+
+kernel: dot
+gpu: h100_sxm        # the target where there is no GPU to ask
+selector: calibrated # or `published`: how a queue kernel's first configuration is chosen
+device: auto         # cuda where there is a GPU, and dry on a single machine with none
+replay: null         # a recorded space to search, in place of a kernel
+seed: 0
+out: null            # by default sweeps/<kernel>

@@ -1,0 +1,3 @@
+# Ray Tune's ASHA stops trials, each of one configuration.
+defaults: [racing, _self_]
+scheduler: asha

@@ -1,0 +1,4 @@
+name: exhaustive
+budget: null
+seconds: null
+from: null

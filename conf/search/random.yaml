@@ -1,0 +1,4 @@
+name: random
+budget: 50
+seconds: null
+from: null

@@ -1,0 +1,2 @@
+defaults: [mlflow, _self_]
+enabled: false
