@@ -4,6 +4,7 @@ It moves the parameters behind the tiles and slots, whatever their names, and th
 launch. All others keep the baseline's values, where the rules let them.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -15,7 +16,7 @@ from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.queues import Queue
 from acta_ray.spec.space import Space
 
-MAX_COSTS = 48
+MAX_COSTS = 40
 """Configurations that one walk may cost, for each `USUAL_PARAMS` parameters that it moves."""
 USUAL_PARAMS = 8
 MAX_REPAIRS = 200
@@ -51,7 +52,7 @@ def descend(
     cost: Callable[[Config], float],
     also_moving: Sequence[str] = (),
 ) -> Config:
-    """`cost` sees legal configurations only. UsageError if there is none."""
+    """UsageError if no configuration is legal."""
     queues = kernel.description.queues
     tiles, slots = tile_params(kernel, queues), slot_params(kernel, queues)
     moving = [n for n in dict.fromkeys((*slots, *tiles, *also_moving)) if len(space.params[n]) > 1]
@@ -62,14 +63,17 @@ def descend(
     def improves(move: Move, stride: int) -> bool:
         nonlocal best
         # One step further gets over a value that a divisibility rule forbids.
-        steps = (_moved(best, move, length, ladders) for length in (stride, stride + 1))
-        trial = next((step for step in steps if step in costs or step in space), best)
-        if trial in costs or len(costs) >= budget:
-            return False
-        costs[trial] = cost(trial)
-        if costs[trial] < costs[best]:
-            best = trial
-        return best is trial
+        for length in (stride, stride + 1):
+            trial = _moved(best, move, length, ladders)
+            if trial in costs or len(costs) >= budget:
+                break
+            costs[trial] = _cost_or_infinity(cost, trial)
+            if math.inf > costs[trial] >= costs[best]:
+                break
+            if costs[trial] < math.inf and trial in space:  # the rules cost more, so come second
+                best = trial
+                return True
+        return False
 
     settled = None
     while settled is not best:
@@ -80,6 +84,14 @@ def descend(
                     while improves(way, stride):
                         pass
     return best
+
+
+def _cost_or_infinity(cost: Callable[[Config], float], config: Config) -> float:
+    """A configuration that the rules would refuse may have no tile, or divide by zero."""
+    try:
+        return cost(config)
+    except (ArithmeticError, ValueError):
+        return math.inf
 
 
 def _ladders(space: Space) -> dict[str, list[Value]]:

@@ -38,10 +38,10 @@ def load_model(kernel: Kernel, gpu: Gpu, selector: str = "calibrated") -> Model 
     if kernel.model not in (None, *MODELS):
         hint = spelling_hint(str(kernel.model), MODELS).rstrip("?")
         raise UsageError(f"{where}: none is named {kernel.model}; {hint}, or file.py:function")
+    if kernel.description.queues and selector == "published":
+        return PublishedSelector(kernel, gpu)
     if kernel.description.queues:
-        return {"calibrated": CalibratedSelector, "published": PublishedSelector}[selector](
-            kernel, gpu
-        )
+        return CalibratedSelector(kernel, gpu)
     if kernel.model:
         raise UsageError(f"{where}: the queue model needs `queues`; declare them, or remove it")
     return None

@@ -21,7 +21,8 @@ defines:
   REACH: max(TILE_X * SLOTS_X, TILE_Y * SLOTS_Y)
 constraints:
   - SPAN // STEP in (1, 2, 4) and SPAN % STEP == 0
-  - BLOCKS_PER_SM * 4 * (TILE_X * SLOTS_X + TILE_Y * SLOTS_Y) <= max_shared_bytes - 3072
+  # All of an SM's blocks are resident at once.
+  - BLOCKS_PER_SM * 4 * (TILE_X * SLOTS_X + TILE_Y * SLOTS_Y) <= max_shared_bytes - 4096
 baseline: {TILE_X: 1024, SLOTS_X: 2, TILE_Y: 1024, SLOTS_Y: 2, WARPS: 8, BLOCKS_PER_SM: 1}
 
 args:

@@ -28,6 +28,9 @@ __device__ __forceinline__ Sum_ sum4(float4 a_) {
   return (Sum_(a_.x) + a_.y) + (Sum_(a_.z) + a_.w);
 }
 
+// The length of a row that is padded to a multiple of 16 bytes.
+__device__ __forceinline__ int padded4(int length_) { return (length_ + 3) & ~3; }
+
 // Elements `at_` to `at_ + 3` of an array of `length_`, with zeros past its end. The first one's
 // address is a multiple of 16 bytes.
 __device__ __forceinline__ float4 load4(const float* array_, long long at_, long long length_) {
@@ -54,6 +57,24 @@ __device__ __forceinline__ void for_each_index(unsigned thread_, Visit_ visit_) 
 #pragma unroll 8
   for (unsigned first_ = 0; first_ < count_; first_ += threads_) {
     if (count_ % threads_ == 0 || first_ + thread_ < count_) visit_(first_ + thread_);
+  }
+}
+
+// Each group of `threads_` threads reads a run from `array_[at_]`, `count_` vectors a thread.
+// Inside the array no branch parts the loads, so all are in flight at once.
+template <unsigned threads_, unsigned count_>
+__device__ __forceinline__ void read_run(float4 (&vectors_)[count_], const float* array_,
+                                         long long at_, long long length_) {
+  const long long first_ = at_ + 4 * (threadIdx.x % threads_);
+  if (at_ + 4 * threads_ * count_ <= length_) {
+    const float4* run_ = reinterpret_cast<const float4*>(array_ + first_);
+#pragma unroll
+    for (unsigned i_ = 0; i_ < count_; ++i_) vectors_[i_] = run_[i_ * threads_];
+    return;
+  }
+#pragma unroll
+  for (unsigned i_ = 0; i_ < count_; ++i_) {
+    vectors_[i_] = load4(array_, first_ + 4 * threads_ * i_, length_);
   }
 }
 
