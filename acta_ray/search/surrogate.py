@@ -1,41 +1,136 @@
-"""Expected improvement under a Gaussian process."""
+"""Proposes what a Gaussian process expects to improve most on the best result.
 
-from itertools import islice
+The process sees smooth trends, and real spaces also have bumps that no trend predicts. So every
+third proposal is confined to the configurations one change away from a leader.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtr
+from threadpoolctl import ThreadpoolController
 
+from acta_ray.search.candidates import Candidates
+from acta_ray.search.evidence import Evidence, standardised
+from acta_ray.search.features import Features, Matrix
+from acta_ray.search.gaussian_process import GaussianProcess, Posterior
+from acta_ray.search.hints import hints_of
+from acta_ray.search.neighbours import Neighbours
 from acta_ray.search.strategy import Brief, History
-from acta_ray.spec.checks import Point
+from acta_ray.spec.checks import Indices, Point
+from acta_ray.spec.points import as_points
+
+_OPENING = 8
+"""Results needed before the model is asked."""
+_REFIT_GROWTH = 1.2
+_LOCAL_EVERY = 3
+_LEADERS = 5
+_SCREENED, _SCREEN_EVERY = 2048, 8
+_SHORTLIST = 96
+_MAX_PENDING = 128
+"""The newest pending proposals, which the model steers clear of."""
+_HINT_WEIGHT = 0.05
+
+_BLAS = ThreadpoolController()
 
 
 class Surrogate:
     learns: ClassVar[bool] = True
 
     def __init__(self, brief: Brief) -> None:
-        self._stream = brief.space.points.shuffled(brief.rng)
-        self._sizes = np.array([len(values) for values in brief.space.params.values()])
-        self._pool: list[Point] = []
+        self._points, self._rng = brief.space.points, brief.rng
+        self._features = features = Features(brief.space.params)
+        with _BLAS.limit(limits=1, user_api="blas"):
+            self._hints = hints_of(brief, features) if features.groups else []
+        added = len(self._hints)
+        groups = [*features.groups, *range(len(features.weights), len(features.weights) + added)]
+        self._process = GaussianProcess(groups, features.weights + [_HINT_WEIGHT] * added, added)
+        self._evidence = Evidence(brief.rng)
+        self._neighbours = Neighbours(brief.space, brief.rng)
+        self._unguided = self._opening()
+        favourites = [hint.favourites[:_SHORTLIST] for hint in self._hints]
+        self._shortlist = np.vstack([np.empty((0, len(brief.space.params)), np.intp), *favourites])
+        self._results_read = self._proposed = self._next_fit = self._next_screen = 0
 
     def propose(self, history: History, count: int) -> list[Point]:
-        pool = [point for point in self._pool if point not in history.taken]
-        pool += islice((p for p in self._stream if p not in history.taken), count + 999 - len(pool))
-        self._pool = pool
-        results = history.results[-200:]
-        if len(results) < 8 or not pool:
-            return pool[:count]
-        seen = np.array([point for point, _ in results]) / self._sizes
-        speed = np.array([0.0 if time is None else 1 / (time + 1e-9) for _, time in results])
-        speed = (speed - speed.mean()) / (speed.std() or 1)
-        cross = _kernel(np.array(pool) / self._sizes, seen)
-        solved = np.linalg.solve(_kernel(seen, seen) + 0.01 * np.eye(len(seen)), cross.T)
-        spread = np.sqrt(np.maximum(1 - np.einsum("ij,ji->i", cross, solved), 1e-9))
-        z = (speed @ solved - speed.max()) / spread
-        gain = spread * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
-        return [pool[i] for i in np.argsort(-gain, kind="stable")[:count]]
+        self._evidence.add(history.results[self._results_read :])
+        self._results_read = len(history.results)
+        chosen: dict[Point, None] = {}
+        if len(self._evidence.points) >= _OPENING and self._evidence.successes:
+            with _BLAS.limit(limits=1, user_api="blas"):
+                chosen = dict.fromkeys(self._guided(history, count))
+        while len(chosen) < count and (point := next(self._unguided, None)) is not None:
+            if point not in history.taken:
+                chosen[point] = None
+        self._proposed += len(chosen)
+        return list(chosen)
 
+    def _opening(self) -> Iterator[Point]:
+        """The hints' favourites take turns with random points, which put the hints to the test."""
+        shuffled = self._points.shuffled(self._rng)
+        favourites = [
+            dict.fromkeys(as_points(hint.favourites[:_SHORTLIST])) for hint in self._hints
+        ]
+        for turn in zip(*favourites, strict=False):
+            yield from chain(turn, islice(shuffled, 1))
+        yield from shuffled
 
-def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    distance = np.sqrt(3 * ((a[:, None] - b[None]) ** 2).sum(axis=2))
-    return np.asarray((1 + distance) * np.exp(-distance))
+    def _encode(self, rows: Indices) -> Matrix:
+        x = self._features(rows)
+        return np.column_stack([x, *(hint(rows) for hint in self._hints)]) if self._hints else x
+
+    def _guided(self, history: History, count: int) -> list[Point]:
+        posterior = self._posterior(history)
+        local, rows = self._candidates(history, count)
+        if not len(rows):
+            return []
+        worked = np.arange(len(self._evidence.points)) < self._evidence.successes
+        candidates = Candidates(posterior, self._encode(rows), worked)
+        order = np.argsort(-candidates.improvements(), kind="stable")
+        ranked = zip(as_points(rows[order]), order.tolist(), strict=True)
+        free = ((point, row) for point, row in ranked if point not in history.taken)
+        places = dict(islice(free, _SHORTLIST + 8 * (count - 1)))
+        self._shortlist = rows[list(places.values())[:_SHORTLIST]]
+        places |= {point: row for row, point in enumerate(local)}
+        candidates.narrow(list(places.values()))
+        points = list(places)
+        is_local = np.array([point in local for point in points], bool)
+        turns = range(self._proposed, self._proposed + min(count, len(points)))
+        return [points[candidates.take(is_local & (turn % _LOCAL_EVERY == 0))] for turn in turns]
+
+    def _posterior(self, history: History) -> Posterior:
+        pending = islice(reversed(history.pending), _MAX_PENDING)
+        x = self._encode(np.array([*self._evidence.points, *pending], np.intp))
+        y = standardised(self._evidence.speeds())
+        if self._results_read >= self._next_fit:
+            self._process.fit(x[: len(y)], y)
+            self._next_fit = math.ceil(self._results_read * _REFIT_GROWTH)
+        return Posterior(self._process, x, y)
+
+    def _candidates(self, history: History, count: int) -> tuple[dict[Point, None], Indices]:
+        """Untried single changes to the best leader that has any, and all candidates, those first.
+
+        The shortlist carries promising candidates from call to call, and the neighbours of its
+        head let it climb towards the most promising, also in a space too large to sample well.
+        """
+        local: dict[Point, None] = {}
+        parts = []
+        for leader in self._evidence.points[: self._evidence.successes]:
+            rows = self._neighbours(leader)
+            singles = as_points(rows[(rows != leader).sum(axis=1) == 1])
+            if untried := [point for point in singles if point not in history.taken]:
+                if len(local) * _LOCAL_EVERY < count:
+                    local |= dict.fromkeys(untried)
+                parts.append(rows)
+            if len(parts) == _LEADERS:
+                break
+        parts += [self._shortlist, *map(self._neighbours, as_points(self._shortlist[1:2]))]
+        if self._proposed + count > self._next_screen:
+            self._next_screen = self._proposed + count + _SCREEN_EVERY
+            # A prior is called for each new candidate, and its favourites are listed already.
+            size = _SCREENED // 8 if self._hints else _SCREENED
+            parts.append(self._points.sample(self._rng, size + 2 * count))
+        head = np.array(list(local), np.intp).reshape(len(local), self._shortlist.shape[1])
+        return local, np.vstack([head, *parts])

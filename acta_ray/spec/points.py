@@ -31,6 +31,9 @@ class Points(Protocol):
 
     def legal(self, rows: Indices) -> NDArray[np.bool_]: ...
 
+    def sample(self, rng: np.random.Generator, count: int) -> Indices:
+        """Up to `count` random points, not always distinct."""
+
     def in_order(self) -> Iterator[Point]: ...
 
     def shuffled(self, rng: np.random.Generator) -> Iterator[Point]:
@@ -52,6 +55,9 @@ class GivenPoints:
 
     def legal(self, rows: Indices) -> NDArray[np.bool_]:
         return np.array([point in self.members for point in as_points(rows)], bool)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Indices:
+        return _some_of(self.listing, rng, count)
 
     def in_order(self) -> Iterator[Point]:
         return iter(self.members)
@@ -118,6 +124,16 @@ class RuledPoints:
                 return next(as_points(rows[faulted]))
         return None
 
+    def sample(self, rng: np.random.Generator, count: int) -> Indices:
+        """Uniform where a fair share of the paths is legal; otherwise walks from known points."""
+        if self.listing is not None:
+            return _some_of(self.listing, rng, count)
+        rows = self.diagram.sample(rng, count)
+        rows = rows[_passes(rows, self.diagram.loose)]
+        if len(rows) >= count // 64 or not len(self._seeds):
+            return rows
+        return np.concatenate([rows, self._walk(rng, rng.choice(self._seeds, count // 8))])
+
     def in_order(self) -> Iterator[Point]:
         for rows in self._chunks() if self.listing is None else [self.listing]:
             yield from as_points(rows)
@@ -130,7 +146,7 @@ class RuledPoints:
         idle = 0
         while idle < 16:
             idle += 1
-            for point in as_points(self._sample(rng)):
+            for point in as_points(self.sample(rng, 2048)):
                 if point not in seen:
                     seen.add(point)
                     idle = 0
@@ -145,14 +161,6 @@ class RuledPoints:
 
     def _chunks(self) -> Iterator[Indices]:
         return (rows[_passes(rows, self.diagram.loose)] for rows in self._paths())
-
-    def _sample(self, rng: np.random.Generator) -> Indices:
-        """Uniform where a fair share of the paths is legal; otherwise walks from known points."""
-        rows = self.diagram.sample(rng, 2048)
-        rows = rows[_passes(rows, self.diagram.loose)]
-        if len(rows) >= 32 or not len(self._seeds):
-            return rows
-        return np.concatenate([rows, self._walk(rng, rng.choice(self._seeds, 256))])
 
     def _walk(self, rng: np.random.Generator, rows: Indices) -> Indices:
         """Changes one or two values at a time: a fixed product or sum needs two to move."""
@@ -178,6 +186,10 @@ class RuledPoints:
         rows[::4] = sizes - 1 - rows[::4]
         rows = np.concatenate([self._survey, rows])
         return np.unique(rows[self.legal(rows)], axis=0)
+
+
+def _some_of(rows: Indices, rng: np.random.Generator, count: int) -> Indices:
+    return rows[rng.choice(len(rows), min(count, len(rows)), replace=False)]
 
 
 def _passes(rows: Indices, checks: Sequence[Check]) -> NDArray[np.bool_]:

@@ -1,0 +1,65 @@
+"""Choosing a batch by expected improvement, from one posterior."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from acta_ray.search.features import Matrix
+from acta_ray.search.gaussian_process import Posterior
+
+_MAX_UPDATES = 128
+
+
+class Candidates:
+    """Each pick is taken to come out as predicted, so the next ones go elsewhere."""
+
+    def __init__(self, posterior: Posterior, x: Matrix, worked: NDArray[np.bool_]) -> None:
+        self._process, self._best, self._x = posterior.process, posterior.best, x
+        self._means, self._variances, self._known = posterior.predict(x)
+        self._chances = np.ones(len(x))
+        if not worked.all():
+            # The same process, on +1 and -1, gives the chance that a candidate works at all.
+            signs = np.where(worked, 1.0, -1.0)
+            leaning = posterior.means_of(signs - signs.mean(), self._known) + signs.mean()
+            doubt = np.sqrt(self._variances + self._process.noise) * signs.std()
+            self._chances = ndtr(leaning / doubt)
+        self._picks: list[int] = []
+        self._improvements: Matrix | None = None
+
+    def improvements(self) -> Matrix:
+        """How far above the best each is expected to come, counting below or failing as zero."""
+        if self._improvements is None:
+            spreads = np.sqrt(self._variances, dtype=np.float64)
+            z = np.maximum((self._means - self._best) / spreads, -30)
+            density = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+            self._improvements = np.asarray(self._chances * spreads * (z * ndtr(z) + density))
+            self._improvements[self._picks] = -np.inf
+        return self._improvements
+
+    def narrow(self, rows: list[int]) -> None:
+        """Keeps these candidates, renumbered in this order. Comes before any pick."""
+        self._improvements = self.improvements()[rows]
+        self._x, self._known, self._chances = self._x[rows], self._known[rows], self._chances[rows]
+        self._means, self._variances = self._means[rows], self._variances[rows]
+
+    def take(self, preferred: NDArray[np.bool_]) -> int:
+        """The most promising that is left: of the `preferred`, if any of those are."""
+        if 0 < len(self._picks) <= _MAX_UPDATES:
+            self._assume(self._picks[-1])
+        improvements = self.improvements()
+        among = np.where(preferred, improvements, -np.inf)
+        pick = int(among.argmax() if among.max() > -np.inf else improvements.argmax())
+        improvements[pick] = -np.inf
+        self._picks.append(pick)
+        return pick
+
+    def _assume(self, pick: int) -> None:
+        shared = self._process.covariance(self._x, self._x[pick : pick + 1])[:, 0]
+        shared -= self._known @ self._known[pick]
+        shared /= math.sqrt(self._variances[pick] + self._process.noise)
+        self._known = np.column_stack([self._known, shared])
+        self._variances = np.maximum(self._variances - shared**2, 1e-6)
+        self._best = max(self._best, float(self._means[pick]))
+        self._improvements = None
