@@ -26,7 +26,10 @@ def _driver() -> Finding:
         return "absent", "no GPU, so sweeps are dry runs. To measure, use a node with a GPU"
     if mismatch := driver_mismatch(found.cuda_version, cupy_cuda_major()):
         return "broken", mismatch
-    return "ok", f"{len(found.names)} x {found.names[0]}, driver {found.release or 'of unknown release'}"
+    return (
+        "ok",
+        f"{len(found.names)} x {found.names[0]}, driver {found.release or 'of unknown release'}",
+    )
 
 
 def _nvrtc() -> Finding:

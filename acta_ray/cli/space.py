@@ -50,6 +50,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"{census.total:>{width},}  combinations of {sides}")
         for rule, count in census.removed:
             print(f"{-count:>{width},}  {rule}")
-        print(f"{census.valid:>{width},}  valid{'' if census.exact else ' (estimated by sampling)'}")
+        print(
+            f"{census.valid:>{width},}  valid{'' if census.exact else ' (estimated by sampling)'}"
+        )
     space.require_some()
     return 0

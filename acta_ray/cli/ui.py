@@ -27,5 +27,9 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"tracking.uri: no store at {path}; run this where `acta tune` ran")
     print(f"Open http://127.0.0.1:{args.port} (Ctrl-C ends it)", flush=True)
     command = ["server", "--host", "127.0.0.1", "--port", str(args.port), "--workers", "1"]
-    settings = {**QUIET, "MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    settings = {
+        **QUIET,
+        "MLFLOW_BACKEND_STORE_URI": uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
     os.execve(sys.executable, [sys.executable, "-m", "mlflow", *command], os.environ | settings)

@@ -100,6 +100,8 @@ class Campaign:
             again = self.ledger.retire(report.worker, report.unfit)
             self._proposals.push([*again, *([] if trial.order.is_finals else trial.unfinished)])
             return
+        if report.is_sound:
+            self.ledger.vouch_for(report.worker)
         if report.anchor:
             self.ledger.record_anchor(report.anchor)
         if trial.order.is_finals:
@@ -149,13 +151,21 @@ class Campaign:
         self._proposals.close()
 
     def _cohort(self, workers: int) -> list[Ticket]:
-        seconds, proposals, finished = self.goal.seconds, self._proposals, len(self.history.outcomes)
+        seconds, proposals, finished = (
+            self.goal.seconds,
+            self._proposals,
+            len(self.history.outcomes),
+        )
         if seconds is not None and self.ledger.elapsed_s >= seconds and not self.goal.guests:
             proposals.end()
-        left = pacing.MAX_COHORT * workers if self._allowance is None else self._allowance - self._sent
+        left = (
+            pacing.MAX_COHORT * workers if self._allowance is None else self._allowance - self._sent
+        )
         size = 1
         if self.goal.cohorts and max(self._losses.values(), default=0) < MAX_LOSSES - 1:
-            size = pacing.cohort_size(workers, finished, self.ledger.config_s, proposals.learns, left)
+            size = pacing.cohort_size(
+                workers, finished, self.ledger.config_s, proposals.learns, left
+            )
         compilers = self._supply.compilers
         limit = pacing.pending_limit(workers, finished, size, compilers, proposals.learns)
         room = limit - proposals.queued - sum(len(t.unfinished) for t in self._trials.values())
@@ -197,7 +207,9 @@ class Campaign:
             self._probes = []
         elif self._probes is None:
             running = [config for trial in self._trials.values() for config in trial.unfinished]
-            found = triage.probes(self.goal.space, [*outcomes, *running, *self._proposals.waiting()])
+            found = triage.probes(
+                self.goal.space, [*outcomes, *running, *self._proposals.waiting()]
+            )
             self._probes = found[: self._proposals.spend(len(found))]
             self._proposals.push(self._probes)
             self._probes += self._proposals.waiting()

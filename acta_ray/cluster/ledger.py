@@ -1,7 +1,7 @@
 """Writes what workers report to the journal, and takes back what a bad worker got wrong."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ class Ledger:
         self.history = journal.history
         self._zero = time.monotonic() - self.history.elapsed_s
         self._doubted: dict[str, list[Config]] = defaultdict(list)  # since each one's last success
-        self._successes: Counter[str] = Counter()
+        self._proven: set[str] = set()
         self._work_s, self._recorded = 0.0, 0
         self.retired: dict[str, str] = {}
         self._find_best()
@@ -49,12 +49,16 @@ class Ledger:
         if may_be_workers_fault(outcome):
             self._doubted[outcome.worker].append(outcome.params)
         elif outcome.status in (Status.OK, Status.STOPPED):
-            self._doubted.pop(outcome.worker, None)
-            self._successes[outcome.worker] += 1
+            self.vouch_for(outcome.worker)
         if outcome.status is Status.OK and self._anchors and not self.history.anchors:
             self._journal.append(Anchor(outcome))
         self._consider(outcome)
         return outcome
+
+    def vouch_for(self, worker: str) -> None:
+        """The worker got something right, so its failures until now were not its own."""
+        self._doubted.pop(worker, None)
+        self._proven.add(worker)
 
     def record_anchor(self, outcome: Outcome) -> None:
         self._journal.append(Anchor(outcome))
@@ -77,8 +81,8 @@ class Ledger:
 
     def retract_unproven(self) -> list[Config]:
         """The failures of workers that got nothing right, where another worker did."""
-        unproven = [w for w in self._doubted if not self._successes[w] and self.history.anchors]
-        unproven = unproven if self._successes.total() else []
+        unproven = [w for w in self._doubted if self._proven and w not in self._proven]
+        unproven = unproven if self._anchors else []
         return [c for worker in unproven for c in self._retract(worker, "it got nothing right")]
 
     def _retract(self, worker: str, reason: str) -> list[Config]:

@@ -36,6 +36,7 @@ class Report:
     finished: tuple[Outcome, ...] = ()
     racing: tuple[Outcome, ...] = ()
     anchor: Outcome | None = None
+    is_sound: bool = False  # it has just got the anchor right
     unfit: str | None = None  # why the worker must get no more work
     mistake: UsageError | None = None
 

@@ -158,12 +158,12 @@ class Session(ExitStack):
         return nodes
 
     def slots(self, holds_gpu: bool, asked: int | None, usual: int) -> int:
-        """How many workers there can be now. Without GPUs, there are `usual` for each node."""
+        """How many workers there can be now. Without GPUs, a node has up to `usual`."""
         nodes = self.nodes()
         if holds_gpu:
             gpus = sum(node.gpus for node in nodes)
             return min(asked or gpus, gpus)
-        return asked or sum(min(node.cpus, usual) for node in nodes) or 1
+        return asked or sum(max(min(node.cpus // 2, usual), 1) for node in nodes)
 
     def probe(self) -> Probe | None:
         """The GPU that the sweep will measure on."""

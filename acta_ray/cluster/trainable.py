@@ -1,5 +1,6 @@
 """The Trainable: one worker, reused from trial to trial. One step is one rung."""
 
+import signal
 from typing import Any
 
 import ray
@@ -41,5 +42,7 @@ def trainable_for(rig: ray.ObjectRef, max_samples: int, drops: bool) -> type:
 
         def cleanup(self) -> None:
             self._worker.close()
+            # Ray sends SIGTERM as the process exits, and its handler would print a traceback.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     return Rungs

@@ -101,7 +101,10 @@ class _Scheduler(FIFOScheduler):
             return TrialScheduler.STOP
         if report.racing and self._rule == "asha":
             (member,) = report.racing
-            result = {"samples": len(member.samples_ms), "time_ms": campaign.history.score_ms(member)}
+            result = {
+                "samples": len(member.samples_ms),
+                "time_ms": campaign.history.score_ms(member),
+            }
             return self._asha.on_trial_result(tune_controller, trial, result)
         hopeless = report.racing and self._rule == "racing" and not campaign.can_win(trial.trial_id)
         return TrialScheduler.STOP if hopeless else TrialScheduler.CONTINUE

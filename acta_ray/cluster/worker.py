@@ -53,35 +53,33 @@ class Worker:
             self._runner.close()
 
     def _step(self, runner: Runner[Any], order: Order) -> Report:
-        anchor, jobs = None, map(self._rig.job, order.tickets)
+        report, jobs = Report(self._name), map(self._rig.job, order.tickets)
         if self._cohort is None:
-            anchor = self._check_anchor(runner, order)
+            report = self._check_anchor(runner, order)
             if order.is_finals:
                 entrants = run_finals(runner, list(jobs), self._max_samples)
-                self._note_health(entrants)
-                self._check_anchor(runner, order, suspect=self._streak > 0)
-                return Report(self._name, self._signed(entrants), anchor=anchor)
+                if not all(entrant.status.usable for entrant in entrants):
+                    self._check_anchor(runner, order, suspect=True)
+                return replace(report, finished=self._signed(entrants))
             best_ms = order.best_ms and order.best_ms * (self._scale or 1.0)
             self._cohort = Cohort(runner, jobs, self._max_samples, best_ms, self._drops)
         standing = self._cohort.step()
         self._note_health(standing.finished)
         finished, racing = self._signed(standing.finished), self._signed(standing.racing)
-        return Report(self._name, finished, racing, anchor)
+        return replace(report, finished=finished, racing=racing)
 
     def _note_health(self, outcomes: tuple[Outcome, ...]) -> None:
         for outcome in outcomes:
             if outcome.verify_s > 0:
                 self._streak = self._streak + 1 if may_be_workers_fault(outcome) else 0
 
-    def _check_anchor(
-        self, runner: Runner[Any], order: Order, suspect: bool = False
-    ) -> Outcome | None:
+    def _check_anchor(self, runner: Runner[Any], order: Order, suspect: bool = False) -> Report:
         """Verifies the anchor when in doubt, and times it on first sight."""
         if order.anchor_worker == self._name and self._scale is None:
             self._scale = 1.0
         suspect = suspect or self._streak >= SUSPECT_STREAK
         if order.anchor is None or (self._scale and not suspect):
-            return None
+            return Report(self._name)
         job = self._rig.job(order.anchor)
         outcome = runner.verify(job)
         if outcome.status is Status.OK and not self._scale:
@@ -94,9 +92,9 @@ class Worker:
         self._streak = 0
         if not (outcome.time_ms and order.anchor_ms):
             self._scale = self._scale or 1.0
-            return None
+            return Report(self._name, is_sound=True)
         self._scale = outcome.time_ms / order.anchor_ms
-        return replace(outcome, worker=self._name)
+        return Report(self._name, anchor=replace(outcome, worker=self._name), is_sound=True)
 
     def _signed(self, outcomes: tuple[Outcome, ...]) -> tuple[Outcome, ...]:
         return tuple(replace(outcome, worker=self._name) for outcome in outcomes)

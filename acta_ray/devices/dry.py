@@ -19,6 +19,8 @@ from acta_ray.records.outcome import Failure, Sample, Status
 from acta_ray.spec.arguments import Array
 from acta_ray.spec.plan import PlannedLaunch, Unit
 
+THREAD_ORDERS = 2
+"""Threads run in rising order, then in falling order."""
 COPY_SCHEDULES = 3
 """Copies land late, eagerly, or at random."""
 
@@ -82,7 +84,7 @@ class DryDevice:
     def schedules(self) -> Iterator[None]:
         self.saw_async_copies = False
         for seed in range(COPY_SCHEDULES):
-            if seed == 0 or self.saw_async_copies:
+            if seed < THREAD_ORDERS or self.saw_async_copies:
                 self.seed = seed
                 yield
 
@@ -95,6 +97,8 @@ class DryDevice:
             raise Failure(Status.CRASHED, str(error)) from None
         except emulator.Unsupported as error:
             raise Failure(Status.UNVERIFIED, str(error)) from None
+        except ValueError as error:  # what the driver would refuse
+            raise Failure(Status.LAUNCH_ERROR, str(error)) from None
 
     def time(self, launchers: Sequence[Launcher], cold: bool) -> Sample:
         raise TypeError("the emulator says nothing about time")

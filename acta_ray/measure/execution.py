@@ -1,4 +1,4 @@
-"""A plan bound to a workspace: modules loaded, scratch allocated, arguments packed."""
+"""A plan bound to a workspace: constants written, arguments packed."""
 
 from collections.abc import Mapping
 
@@ -6,11 +6,9 @@ from acta_ray.child import time_limit
 from acta_ray.compiler.binary import Binary
 from acta_ray.devices.device import Device, Module
 from acta_ray.errors import UsageError
-from acta_ray.measure.inputs import filled
 from acta_ray.measure.job import Setup
-from acta_ray.measure.memory import Guarded, poison
 from acta_ray.measure.workspace import Workspace
-from acta_ray.records.outcome import Failure, Sample, Status
+from acta_ray.records.outcome import Sample
 from acta_ray.spec.packing import pack
 from acta_ray.spec.plan import Plan, Unit
 
@@ -25,14 +23,7 @@ class Execution:
         modules: Mapping[Unit, tuple[Binary, Module]],
     ) -> None:
         self._setup, self._device = setup, device
-        try:
-            scratch = {
-                buffer.name: Guarded(device, buffer, (filled if buffer.fill else poison)(buffer))
-                for buffer in plan.buffers
-                if buffer.role == "scratch"
-            }
-        except MemoryError:
-            raise Failure(Status.LAUNCH_ERROR, "its scratch does not fit in memory") from None
+        scratch = {b.name: workspace.scratch(b) for b in plan.buffers if b.role == "scratch"}
         self._buffers = {**workspace.buffers, **scratch}
         for binary, module in modules.values():
             for name, constant in binary.constants.items():

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from acta_ray.devices.device import Device
 from acta_ray.measure.closeness import Closeness, Target
-from acta_ray.measure.inputs import Inputs
+from acta_ray.measure.inputs import Inputs, filled
 from acta_ray.measure.memory import Guarded, as_bytes, poison
 from acta_ray.measure.reference import Outputs
-from acta_ray.spec.plan import Plan
+from acta_ray.records.outcome import Failure, Status
+from acta_ray.spec.plan import Buffer, Plan
 
 
 class Workspace:
@@ -24,6 +25,7 @@ class Workspace:
         """Whether the last run was a correct one, which left the inputs as they must be."""
         self.expected_key: str | None = None
         self.expected: Outputs | None = None
+        self._scratch: dict[Buffer, Guarded] = {}
         self._targets: dict[str, Target] = {}
         self._wanted: Mapping[str, object] = {}
 
@@ -46,6 +48,20 @@ class Workspace:
             start = poison(out, self._targets[out.name].values)
             self.buffers[out.name] = Guarded(self._device, out, start)
 
+    def scratch(self, buffer: Buffer) -> Guarded:
+        """Kept from rung to rung, while there is room."""
+        held = self._scratch
+        if buffer not in held:
+            if sum(g.data.size for g in held.values()) > self._device.memory_bytes / 16:
+                held.clear()
+            try:
+                held[buffer] = Guarded(
+                    self._device, buffer, filled(buffer) if buffer.fill else poison(buffer)
+                )
+            except MemoryError:
+                raise Failure(Status.LAUNCH_ERROR, "its scratch does not fit in memory") from None
+        return held[buffer]
+
     def outputs(self) -> Outputs:
         return {name: g.download() for name, g in self.buffers.items() if g.buffer.is_output}
 
@@ -60,7 +76,9 @@ class Workspace:
 
     def repair(self) -> bool:
         """Mends the device's copies from the host's. True if a wild write had reached one."""
-        damaged = [guarded.repair() for guarded in self.buffers.values()]
+        damaged = [
+            guarded.repair() for guarded in (*self.buffers.values(), *self._scratch.values())
+        ]
         for name, target in self._targets.items():
             held = as_bytes(self._device.download(self._wanted[name]))
             damaged.append(bool((held != as_bytes(target.values)).any()))

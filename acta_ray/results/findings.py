@@ -32,7 +32,10 @@ def causes(standings: Standings) -> list[Cause]:
 
 def share_of_peak(standings: Standings, outcome: Outcome) -> dict[str, float]:
     """Its throughput over the GPU's peak, for `bandwidth` and `fp32`, where work is declared."""
-    gpu, figures = standings.gpu, {k.removeprefix("predicted_"): v for k, v in rates(outcome).items()}
+    gpu, figures = (
+        standings.gpu,
+        {k.removeprefix("predicted_"): v for k, v in rates(outcome).items()},
+    )
     shares = {}
     if gpu and "gbytes_per_s" in figures:
         shares["bandwidth"] = figures["gbytes_per_s"] / gpu.peak_gbytes_per_s
@@ -73,7 +76,9 @@ def _interference(standings: Standings) -> list[str]:
         found.append(f"another process used the GPU during {shared} of {len(readings)} timings")
     if throttled := [reading.throttled_by for reading in readings if reading.throttled_by]:
         reasons = ", ".join(sorted({reason for reasons in throttled for reason in reasons}))
-        found.append(f"the GPU throttled during {len(throttled)} of {len(readings)} timings: {reasons}")
+        found.append(
+            f"the GPU throttled during {len(throttled)} of {len(readings)} timings: {reasons}"
+        )
     clocks = [reading.sm_clock_mhz for reading in readings if reading.sm_clock_mhz]
     if clocks and max(clocks) > MAX_CLOCK_SPREAD * min(clocks):
         found.append(f"the SM clock moved between {min(clocks)} and {max(clocks)} MHz")

@@ -1,6 +1,7 @@
 """Brings MLflow up to date with a journal. Each step can be repeated, or cut off, without harm."""
 
 import json
+import os
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -11,12 +12,14 @@ from typing import Any
 from acta_ray.errors import SweepError
 from acta_ray.records.history import History
 from acta_ray.records.journal import JOURNAL, parse_journal
+from acta_ray.records.outcome import Outcome
 from acta_ray.results import runs, store
 from acta_ray.results.runs import CONFIG_TAG, STATE_TAG, SWEEP_TAG, RunContent
 from acta_ray.results.standings import Standings
 
 SLICE_S = 2.0
 """One call writes child runs for about so long, so that its caller stays in control."""
+NICENESS = 10
 MAX_BATCH = 900
 MAX_BATCH_TAGS = 90
 _PARENT_TAG = "mlflow.parentRunId"
@@ -29,14 +32,16 @@ class Mirror:
     def __init__(self, folder: Path, uri: str, experiment: str, max_children: int) -> None:
         self._folder, self._uri, self._max_children = folder, uri, max_children
         self._experiment = experiment
-        self._history: History | None = None
+        os.nice(NICENESS)
+        self._standings: Standings | None = None
+        self._unwritten: list[Outcome] | None = None  # of the last pass over the children
         self._offset = 0
         self._client: Any = None
 
     def advance(self, ending: str | None) -> tuple[str, bool]:
         """The parent run's id, and whether all is written. `ending` is the run's last status."""
         try:
-            standings = Standings(self._read())
+            standings = self._read()
             if self._client is None:
                 self._attach(standings)
             self._write_series(standings.history)
@@ -48,16 +53,17 @@ class Mirror:
             raise SweepError(" ".join(str(error).split())[:300] or repr(error)) from None
         return self._parent, caught_up
 
-    def _read(self) -> History:
+    def _read(self) -> Standings:
         path = self._folder / JOURNAL
         with path.open("rb") as file:
             file.seek(self._offset)
             data = file.read()
-        whole = data[: data.rfind(b"\n") + 1]
-        self._history = parse_journal(whole, path, self._history)
-        self._offset += len(whole)
-        assert self._history
-        return self._history
+        if whole := data[: data.rfind(b"\n") + 1]:
+            history = parse_journal(whole, path, self._standings and self._standings.history)
+            self._standings = history and Standings(history)
+            self._offset += len(whole)
+        assert self._standings
+        return self._standings
 
     def _attach(self, standings: Standings) -> None:
         """Finds what the store holds already by its tags, since a kill can lose an id."""
@@ -71,12 +77,13 @@ class Mirror:
         self._parent: str = found.info.run_id if found else self._create(content)
         self._series_length = int(found.data.tags.get(_SERIES_TAG, 0)) if found else 0
         self._children: dict[str, tuple[str, str | None]] = {
-            run.data.tags[CONFIG_TAG]: (run.info.run_id, run.data.tags.get(STATE_TAG))
+            run.data.tags[CONFIG_TAG]: (run.info.run_id, _state(run))
             for run in self._search(_PARENT_TAG, self._parent)
             if CONFIG_TAG in run.data.tags
         }
         self._log(self._parent, params=content.params.items(), tags=content.tags.items())
         self._client.update_run(self._parent, "RUNNING")
+        self._unwritten = None
 
     def _search(self, tag: str, value: str) -> Iterator[Any]:
         token = None
@@ -131,32 +138,37 @@ class Mirror:
         self._series_length = len(history.log)
 
     def _write_children(self, standings: Standings, is_final: bool) -> bool:
-        deadline, outcomes = time.monotonic() + SLICE_S, standings.outcomes
-        planned = standings.history.starts[-1].planned if standings.history.starts else None
-        if is_final:
-            by_rank = {**{o.params: o for o in standings.ranked}, **outcomes}
-            chosen = list(by_rank.values())[: self._max_children]
-        elif planned and max(planned, len(outcomes)) <= self._max_children:
-            chosen = [o for o in outcomes.values() if runs.config_id(o) not in self._children]
-        else:  # which are the best is known only at the end
-            chosen = []
-        for outcome in chosen:
+        deadline = time.monotonic() + SLICE_S
+        if self._unwritten is None or not is_final:
+            self._unwritten = self._due(standings, is_final)[::-1]
+        due, self._unwritten = self._unwritten, self._unwritten if is_final else None
+        while due and time.monotonic() < deadline:
+            outcome = due.pop()
             content, key = runs.child(standings, outcome, is_final), runs.config_id(outcome)
             run_id, state = self._children.get(key, (None, None))
             if state != content.state:
-                if time.monotonic() > deadline:
-                    return False
                 self._children[key] = self._write_child(content, run_id), content.state
-        return True
+        return not due
+
+    def _due(self, standings: Standings, is_final: bool) -> list[Outcome]:
+        outcomes, starts = standings.outcomes, standings.history.starts
+        if is_final:
+            by_rank = {**{outcome.params: outcome for outcome in standings.ranked}, **outcomes}
+            return list(by_rank.values())[: self._max_children]
+        planned = starts[-1].planned if starts else None
+        if not planned or max(planned, len(outcomes)) > self._max_children:
+            return []  # which are the best is known only at the end
+        return [o for o in outcomes.values() if runs.config_id(o) not in self._children]
 
     def _write_child(self, content: RunContent, run_id: str | None) -> str:
-        tags = {STATE_TAG: content.state}
+        """A child is whole once it has ended, so that goes last."""
+        state, tags = {STATE_TAG: content.state}, {}
         if run_id:
-            tags = {"place": "", "reason": "", **content.tags, **tags}
-        run_id = run_id or self._create(content, **{_PARENT_TAG: self._parent})
+            tags = {"place": "", "reason": "", **content.tags, **state}
+        run_id = run_id or self._create(content, **state, **{_PARENT_TAG: self._parent})
+        self._log(run_id, _now(content.metrics.items()), content.params.items(), tags.items())
         with store.exclusive(self._uri):
             self._client.set_terminated(run_id, "FAILED" if content.failed else "FINISHED")
-        self._log(run_id, _now(content.metrics.items()), content.params.items(), tags.items())
         return run_id
 
     def _finish(self, standings: Standings, ending: str) -> None:
@@ -180,6 +192,10 @@ class Mirror:
                     self._client.log_artifact(self._parent, str(path))
         except Exception as error:
             raise SweepError(" ".join(str(error).split())[:300]) from None
+
+
+def _state(run: Any) -> str | None:
+    return None if run.info.status == "RUNNING" else run.data.tags.get(STATE_TAG)
 
 
 def _now(metrics: Iterable[tuple[str, float]]) -> list[tuple[str, float, int, int]]:

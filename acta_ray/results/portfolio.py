@@ -71,7 +71,9 @@ def portfolio_rows(parts: Sequence[Part]) -> list[dict[str, Any]]:
 
 
 def write_portfolio(folder: Path, parts: Sequence[Part]) -> None:
-    publish(folder / TABLE, csv_text(["problem", *parts[0].standings.columns], portfolio_rows(parts)))
+    publish(
+        folder / TABLE, csv_text(["problem", *parts[0].standings.columns], portfolio_rows(parts))
+    )
     write_summary(folder, portfolio_summary(parts))
 
 
@@ -86,7 +88,11 @@ def print_portfolio(out: Console, parts: Sequence[Part]) -> None:
     out.print()
     print_table(out, table)
     if single:
-        out.print(f"\nBest single configuration: {Config(single['params']).label()}", style="bold green")
-        out.print(f"  Its worst loss is {single['worst_loss']:.1%} ({timing}), on {single['worst_problem']}")
+        out.print(
+            f"\nBest single configuration: {Config(single['params']).label()}", style="bold green"
+        )
+        out.print(
+            f"  Its worst loss is {single['worst_loss']:.1%} ({timing}), on {single['worst_problem']}"
+        )
     elif winners(parts):
         out.print("\nNo problem's winner is usable on all the problems.")

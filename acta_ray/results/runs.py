@@ -90,7 +90,9 @@ def parent(standings: Standings) -> RunContent:
     figures = {f"best_{name}": value for name, value in (metrics(best) if best else {}).items()}
     figures |= {f"count_{status}": count for status, count in standings.counts.items()}
     figures["samples"] = standings.samples_taken.total()
-    name = " ".join(filter(None, (header.kernel, str(shared["problem"] or ""), f"({header.timing})")))
+    name = " ".join(
+        filter(None, (header.kernel, str(shared["problem"] or ""), f"({header.timing})"))
+    )
     params = {**identity, **{f"problem.{key}": value for key, value in header.problem.items()}}
     return RunContent(safe_value(name, 250), _safe(params), _safe(tags), figures)
 

@@ -47,7 +47,9 @@ def print_closing(out: Console, standings: Standings) -> None:
         print_table(out, _leaders(standings))
         _print_winner(out, standings, standings.best)
     elif standings.any_usable:
-        out.print("No winner: nothing was timed, and the kernel has no model. A GPU will rank them.")
+        out.print(
+            "No winner: nothing was timed, and the kernel has no model. A GPU will rank them."
+        )
     else:
         out.print("No configuration is usable.", style="bold red")
     print_causes(out, standings)
@@ -59,13 +61,15 @@ def _leaders(standings: Standings) -> Table:
     lists = {n: {o.params[n] for o in standings.outcomes.values()} for n in standings.header.params}
     varied = [name for name, values in lists.items() if len(values) > 1]
     prefix = "" if standings.is_timed else "predicted_"
-    table = plain_table("", *varied, f"{standings.header.timing} ms", "GB/s", "regs", "occupancy")
+    figures = f"{standings.header.timing} ms", "samples", "GB/s", "regs", "occupancy"
+    table = plain_table("", *varied, *figures)
     for place, outcome in enumerate(standings.ranked[: max(MAX_LEADERS, len(standings.podium))]):
         rate, used = rates(outcome).get(f"{prefix}gbytes_per_s"), outcome.resources
         table.add_row(
             "best" if place == 0 else "tied" if place < len(standings.podium) else "",
             *(str(outcome.params[name]) for name in varied),
             f"{outcome.score_ms:.4g}",
+            str(len(outcome.samples_ms) or ""),
             f"{rate:,.0f}" if rate else "",
             *((str(used.registers), f"{used.occupancy:.0%}") if used else ()),
         )

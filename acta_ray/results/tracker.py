@@ -55,6 +55,10 @@ class Tracker:
         self._ending = status
         self._woken.set()
 
+    def ends_within(self, limit_s: float) -> bool:
+        self._thread.join(limit_s)
+        return not self._thread.is_alive()
+
     def wait(self, limit_s: float | None) -> None:
         """Waits for the backlog, then notes the run in the folder. `problem` says what is amiss."""
         try:

@@ -70,7 +70,9 @@ class Request:
     def _tree(self) -> dict[str, Any]:
         from acta_ray.settings.composition import compose_groups
 
-        picked = {e.key: e.value for e in self.edits if e.key in GROUPS and isinstance(e.value, str)}
+        picked = {
+            e.key: e.value for e in self.edits if e.key in GROUPS and isinstance(e.value, str)
+        }
         shipped = {group: name for group, name in picked.items() if name in choices(group)}
         tree = {k: v for k, v in compose_groups(shipped).items() if k not in _SUBJECTS}
         for group in picked.keys() - shipped.keys():  # the user's own file, over the default
@@ -83,7 +85,9 @@ class Request:
 
     def _hint(self, key: str, known: list[str]) -> str:
         """Knows that `n=` means kernel.problem.n, and `budget=` search.budget."""
-        sections = {group: read_yaml(CONF / group / f"{name}.yaml") for group, name in self._groups()}
+        sections = {
+            group: read_yaml(CONF / group / f"{name}.yaml") for group, name in self._groups()
+        }
         try:
             raw = kernel_document(self.chosen("kernel"), ()).raw
             sections |= {f"kernel.{part}": raw.get(part) or {} for part in ("problem", "params")}

@@ -39,7 +39,9 @@ def locate(group: str, choice: object) -> Path:
         return path
     if path.is_dir():
         inside = sorted(str(file) for file in path.glob("*.y*ml"))
-        raise UsageError(f"{group}: {path} is a folder; name a file, such as {(*inside, 'x.yaml')[0]}")
+        raise UsageError(
+            f"{group}: {path} is a folder; name a file, such as {(*inside, 'x.yaml')[0]}"
+        )
     if path.suffix or "/" in name:
         raise UsageError(f"{group}: no file {path.absolute()}; check the path")
     raise UsageError(f"{group}: none is named {name}; {spelling_hint(name, choices(group))}")

@@ -51,7 +51,9 @@ def _differences(folder: Path, headers: Mapping[str, Header]) -> list[str]:
 def multirun_names(sweeps: Sequence[Sequence[Edit]]) -> list[str]:
     """For each sweep, the values in which it differs from the others."""
     names: list[str] = []
-    varied = [i for i, edits in enumerate(zip(*sweeps, strict=True)) if len({*map(repr, edits)}) > 1]
+    varied = [
+        i for i, edits in enumerate(zip(*sweeps, strict=True)) if len({*map(repr, edits)}) > 1
+    ]
     for edits in sweeps:
         parts = (f"{edits[i].key.rpartition('.')[2]}={_short(edits[i])}" for i in varied)
         name = folder_name(",".join(parts))

@@ -148,7 +148,9 @@ class _Run:
         if history.outcomes:
             say(f"Resuming {folder}, which holds {len(history.outcomes):,} results.")
         if is_reached:
-            say("Nothing is left to run. Raise the budget, widen the lists, or choose another out=.")
+            say(
+                "Nothing is left to run. Raise the budget, widen the lists, or choose another out=."
+            )
 
 
 def _parts(sweep: Prepared, standings: dict[str, Standings]) -> list[portfolio.Part]:

@@ -101,7 +101,9 @@ def pursue(
         from acta_ray.cluster.tuning import run_campaign
 
         def show(campaign: Campaign) -> None:
-            progress.update(len(campaign.history.outcomes), campaign.ledger.best, campaign.in_finals)
+            progress.update(
+                len(campaign.history.outcomes), campaign.ledger.best, campaign.in_finals
+            )
 
         def slots() -> int:
             return session.slots(rig.holds_gpu, settings.cluster.workers, subject.workers_per_node)

@@ -47,7 +47,9 @@ class Subject(Protocol):
 class KernelSubject:
     workers_per_node = MAX_DRY_WORKERS
 
-    def __init__(self, kernel: Kernel, settings: Settings, target: Target, builder: Builder) -> None:
+    def __init__(
+        self, kernel: Kernel, settings: Settings, target: Target, builder: Builder
+    ) -> None:
         """Compiles one configuration, so that a wrong description is refused before Ray starts."""
         self.kernel, gpu, measure = kernel, target.gpu, settings.measure
         self.space = kernel_space(kernel, gpu)
@@ -89,7 +91,9 @@ class KernelSubject:
             identity["GPU table"] = digest(figures)
         params = tuple(kernel.description.params)
         sweep_id = self._setup.sweep_id
-        return Header(FORMAT, sweep_id, kernel.name, timing, params, kernel.problem, identity, figures)
+        return Header(
+            FORMAT, sweep_id, kernel.name, timing, params, kernel.problem, identity, figures
+        )
 
     def predict_ms(self, config: Config) -> float | None:
         return self._model.predict_ms(config) if self._model else None

@@ -11,6 +11,7 @@ from acta_ray.results.tracker import Tracker
 from acta_ray.settings.values import TrackingSettings
 
 INTERRUPTED_WAIT_S = 5.0
+QUIET_WAIT_S = 5.0
 
 
 class Trackers:
@@ -18,6 +19,7 @@ class Trackers:
         self._out = out
         self._trackers: dict[Path, tuple[Tracker, float | None]] = {}
         self._ended: set[Path] = set()
+        self.behind: list[Path] = []
 
     def follow(self, folder: Path, settings: TrackingSettings) -> None:
         if settings.enabled:
@@ -39,6 +41,8 @@ class Trackers:
             for folder, (tracker, wait_s) in self._trackers.items():
                 self.end(folder, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
                 wait_s = INTERRUPTED_WAIT_S if error else wait_s
+                if not error and wait_s is None and not tracker.ends_within(QUIET_WAIT_S):
+                    self._out.print("Writing the rest to MLflow. Ctrl-C leaves it to `acta sync`.")
                 tracker.wait(wait_s and max(wait_s - (time.monotonic() - started), 0))
                 self._report(tracker, quietly=error is not None)
         finally:
@@ -47,6 +51,7 @@ class Trackers:
 
     def _report(self, tracker: Tracker, quietly: bool) -> None:
         if tracker.problem and not quietly:
+            self.behind.append(tracker.folder)
             self._out.print(
                 f"MLflow at {tracker.store} is behind: {tracker.problem}. No result is lost; "
                 f"`acta sync {shlex.quote(str(tracker.folder))}` catches up.",

@@ -1,0 +1,55 @@
+"""Shortcuts that many tests share."""
+
+import json
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+from acta_ray.documents import read_yaml
+from acta_ray.hardware.gpu import table_gpu
+from acta_ray.measure.builder import Builder
+from acta_ray.measure.job import Setup
+from acta_ray.measure.runner import DeviceRunner
+from acta_ray.spec.kernel import load_kernel
+from acta_ray.spec.rules import kernel_space
+
+ROOT = Path(__file__).parents[1]
+FAULTY = ROOT / "tests" / "gpu_check" / "faults" / "faults.yaml"
+H100 = table_gpu("h100_sxm")
+
+
+def kernel_from(path, **changes):
+    return load_kernel({**read_yaml(path), **changes}, path.parent, str(path))
+
+
+def dry_setup(kernel, **options):
+    return Setup(kernel, H100, "dry", uuid.uuid4().hex, **options)
+
+
+def emulate(kernel, configs=None, **options):
+    """The outcome of each configuration on the dry device, without Ray."""
+    setup, builder = dry_setup(kernel, **options), Builder()
+    runner = DeviceRunner(setup)
+    try:
+        configs = kernel_space(kernel, H100) if configs is None else configs
+        return [runner.verify(builder.build(setup, config)) for config in configs]
+    finally:
+        builder.close()
+        runner.close()
+
+
+def acta(*arguments, **options):
+    """Runs the command line in a process of its own."""
+    command = [sys.executable, "-m", "acta_ray", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def write_cache(path, rows):
+    """A Kernel Tuner cache of (configuration, its samples or a failure's name) pairs."""
+    cache = {}
+    for config, times in rows:
+        timed = {"time": times} if isinstance(times, str) else {"time": times[0], "times": times}
+        cache[",".join(map(str, config.values()))] = {**config, **timed}
+    path.write_text(json.dumps({"tune_params_keys": list(rows[0][0]), "cache": cache}))
+    return path
