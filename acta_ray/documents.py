@@ -1,6 +1,8 @@
-"""Reads the YAML that users write, within limits and without YAML 1.1's surprises."""
+"""Reads the YAML and JSON that users write, within limits and without YAML 1.1's surprises."""
 
+import json
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -57,6 +59,32 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: {str(error).splitlines()[0]}; save it as UTF-8") from None
     except RecursionError:
         raise UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH}") from None
+    return document
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object that the file holds."""
+
+    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise UsageError(f"{path}: {key} is given twice; keep one")
+        return dict(pairs)
+
+    data = read_bytes(path, MAX_FILE_BYTES)
+    try:
+        document = json.loads(data, object_pairs_hook=distinct)
+    except UsageError:
+        raise
+    except json.JSONDecodeError as error:
+        mend = "write strict JSON: double quotes, no comments and no trailing commas"
+        raise UsageError(f"{path}: line {error.lineno}: {error.msg}; {mend}") from None
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}; save it as JSON in UTF-8") from None
+    except RecursionError:
+        raise UsageError(f"{path}: nested too deeply; flatten it") from None
+    if not isinstance(document, dict):
+        raise UsageError(f'{path}: holds no keys; write an object, as in {{"key": "value"}}')
     return document
 
 

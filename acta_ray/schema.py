@@ -51,6 +51,11 @@ class Node(BaseModel):
                 raise at_key(key, f"unknown key; {spelling_hint(str(key), known)}")
         return {key: value for key, value in raw.items() if value is not None}
 
+    def as_written(self) -> dict[str, Any]:
+        """Its values, under the keys that a file gives them."""
+        fields = type(self).model_fields
+        return {field.alias or name: getattr(self, name) for name, field in fields.items()}
+
     @classmethod
     def parse(cls, raw: Any, origin: str) -> Self:
         """Validates `raw`, which came from the file or call named `origin`."""

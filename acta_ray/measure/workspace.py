@@ -17,7 +17,7 @@ class Workspace:
         self.buffers: dict[str, Guarded] = {
             buffer.name: Guarded(device, buffer, inputs.arrays[buffer.name])
             for buffer in plan.buffers
-            if buffer.name in inputs.arrays and not buffer.constant
+            if buffer.name in inputs.arrays
         }
         self._outs = [buffer for buffer in plan.buffers if buffer.role == "out"]
         self.buffers |= {out.name: Guarded(device, out, poison(out)) for out in self._outs}

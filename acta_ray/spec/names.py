@@ -18,7 +18,7 @@ def expressions(value: Any, key: str = "") -> Iterator[tuple[str, Expr]]:
     if isinstance(value, Expr):
         yield key, value
     elif isinstance(value, Node | Mapping):
-        for name, item in dict(value).items():
+        for name, item in (value.as_written() if isinstance(value, Node) else value).items():
             yield from expressions(item, key if name == ANY else f"{key}.{name}".lstrip("."))
     elif isinstance(value, tuple):
         for index, item in enumerate(value):
@@ -92,7 +92,7 @@ def _check_mentions(description: Description) -> None:
     passed += [name for launch in description.steps for name in launch.defines]
     for name in description.pass_as.keys() - {ANY}:
         _known(name, passed, f"pass_as.{name}", "parameter or define")
-    passable = [arg.name for arg in description.args if not arg.constant]
+    passable = [arg.name for arg in description.args]
     for index, launch in enumerate(description.steps):
         key = "launch" if description.launch else f"launches[{index}]"
         for name in launch.args or ():

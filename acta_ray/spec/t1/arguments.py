@@ -1,0 +1,157 @@
+"""T1's Arguments and ReferenceArguments as a description's `args` and `reference`."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from acta_ray.documents import read_bytes
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.spec.arguments import Array
+from acta_ray.spec.dtypes import DType, dtype_of, is_float
+from acta_ray.spec.t1.sections import Argument, Filled, KernelSpecification, ReferenceArgument
+from acta_ray.spec.t1.sizes import Sizes
+
+_VECTOR = re.compile(r"(half|float|double)(2|4|8|16)")  # in T1, float16 is sixteen floats
+
+
+def find_file(name: Path, problem: Path, where: str) -> Path:
+    """In Kernel Tuner's order: the working folder, the problem's, then the one above that."""
+    beside = problem.absolute().parent
+    for folder in (Path.cwd(), beside, beside.parent):
+        if (folder / name).is_file():
+            return folder / name
+    raise UsageError(f"{where}: no file {beside / name}; write its path from {beside}")
+
+
+class Arguments:
+    def __init__(
+        self, spec: KernelSpecification, sizes: Sizes, params: Collection[str], path: Path
+    ) -> None:
+        self._spec, self._sizes, self._path = spec, sizes, path
+        self._where = f"{path}: KernelSpecification"
+        given = spec.arguments
+        self._checked = (
+            {reference.target_name for reference in spec.reference_arguments}
+            or {arg.name for arg in given if arg.output}
+            or {arg.name for arg in given if arg.access_type != "ReadOnly"}
+        )
+        self.args: list[dict[str, Any]] = []
+        self.passed: list[str] = []
+        for index, arg in enumerate(given):
+            name, taken = arg.name or "", [*params, *(other["name"] for other in self.args)]
+            if not (name.isascii() and name.isidentifier()) or name in taken:
+                name = f"argument_{index}"
+            self.args.append(self._argument(name, arg, f"{self._where}.Arguments[{index}]"))
+            if arg.memory_type != "Symbol":  # Kernel Tuner also passes a MemType Constant array
+                self.passed.append(name)
+        self.reference = self._reference() if spec.reference_arguments else "baseline"
+        if not any(arg.get("role") == "inout" for arg in self.args):
+            raise UsageError(f'{self._where}.Arguments: none is an output; give one "Output": 1')
+
+    def _argument(self, name: str, arg: Argument, where: str) -> dict[str, Any]:
+        if arg.memory_type == "Local":
+            raise UsageError(f"{where}.MemoryType: Local is not supported; use SharedMemory")
+        dtype, lanes = _type(arg.type, f"{where}.Type")
+        common = {"name": name, "dtype": dtype.name}
+        if arg.memory_type == "Scalar":
+            if arg.fill_value is None:
+                raise UsageError(f"{where}.FillValue: missing; add the scalar's value")
+            if is_float(dtype):
+                return {**common, "value": [self._sizes.text(arg.fill_value)] * lanes}
+            return {**common, "value": self._sizes.count(name, arg.fill_value)}
+        array = {**common, "role": self._role(arg), **self._contents(arg, dtype, where)}
+        if arg.size:
+            size = self._sizes.count(f"size_of_{name}", arg.size)
+            array["shape"] = [size, lanes] if lanes > 1 else [size]
+        elif "data" not in array:
+            if arg.memory_type != "Symbol":
+                raise UsageError(f"{where}.Size: missing; add the number of elements")
+            array["shape"] = [lanes]
+        return {**array, "constant": True} if _is_constant(arg) else array
+
+    def _role(self, arg: Argument) -> str:
+        """An output is `inout`, since T1 fills it and a kernel may add to it or skip a part."""
+        if _is_constant(arg):
+            return "in"
+        if arg.name in self._checked:
+            return "inout"
+        return "in" if arg.access_type == "ReadOnly" else "scratch"
+
+    def _contents(self, arg: Filled, dtype: DType, where: str) -> dict[str, Any]:
+        if arg.fill_type == "BinaryRaw":
+            return {"data": self._raw(arg, dtype, where)}
+        if arg.fill_type == "Random":
+            if is_float(dtype):
+                return {"fill": "normal"}
+            bound = arg.fill_value.number({}) if arg.fill_value else 0
+            return {"fill": {"uniform": [0, bound]} if bound > 1 else "random"}
+        if arg.fill_type not in ("Constant", None):
+            mend = "use Constant, Random or BinaryRaw"
+            raise UsageError(f"{where}.FillType: {arg.fill_type} is not supported; {mend}")
+        return {"fill": {"constant": self._sizes.text(arg.fill_value) if arg.fill_value else 0}}
+
+    def _raw(self, arg: Filled, dtype: DType, where: str) -> Array:
+        where += ".DataSource"
+        if arg.data_source is None:
+            raise UsageError(f"{where}: missing; add the path of the data")
+        data = read_bytes(find_file(arg.data_source, self._path, where))
+        if len(data) % dtype.itemsize:
+            raise UsageError(f"{where}: {len(data)} bytes hold no array of {dtype}; check the Type")
+        return np.frombuffer(data, dtype)
+
+    def _reference(self) -> Callable[..., Any]:
+        pairs = zip(self._spec.arguments, self.args, strict=True)
+        outputs = {given.name: arg for given, arg in pairs if given.name and "role" in arg}
+        expected: dict[str, Any] = {}
+        for index, reference in enumerate(self._spec.reference_arguments):
+            where, name = f"{self._where}.ReferenceArguments[{index}]", reference.target_name
+            if name not in outputs:
+                hint = spelling_hint(name, outputs)
+                raise UsageError(f"{where}.TargetName: there is no vector named {name}; {hint}")
+            target = outputs[name]
+            if reference.fill_type == "BinaryRaw":
+                expected[target["name"]] = self._raw(reference, dtype_of(target["dtype"]), where)
+            elif reference.fill_type == "Constant" and reference.fill_value:
+                expected[target["name"]] = reference.fill_value.number({})
+            else:
+                raise UsageError(
+                    f"{where}.FillType: {reference.fill_type} is not supported as it stands; use "
+                    "BinaryRaw, or Constant with a FillValue"
+                )
+            if reference.validation_threshold is not None:
+                target["tolerance"] = _tolerance(reference)
+        return _returning(expected)
+
+
+def _is_constant(arg: Argument) -> bool:
+    return arg.memory_type == "Symbol" or arg.mem_type == "Constant"
+
+
+def _type(name: str, where: str) -> tuple[DType, int]:
+    """The type of a lane, and their number."""
+    if name == "custom":
+        raise UsageError(f"{where}: custom is not supported; describe a struct in YAML")
+    vector = _VECTOR.fullmatch(name)
+    try:
+        return (dtype_of(vector[1]), int(vector[2])) if vector else (dtype_of(name), 1)
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from None
+
+
+def _tolerance(reference: ReferenceArgument) -> dict[str, float | None]:
+    if reference.validation_method == "SideBySideRelativeComparison":
+        return {"rtol": reference.validation_threshold, "atol": 0}
+    return {"rtol": 0, "atol": reference.validation_threshold}
+
+
+def _returning(expected: Mapping[str, Any]) -> Callable[..., Any]:
+    def reference_arguments(**arguments: Any) -> dict[str, Any]:
+        return {
+            name: values if np.ndim(values) else np.full_like(arguments[name], values)
+            for name, values in expected.items()
+        }
+
+    return reference_arguments
