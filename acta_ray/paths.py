@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
-# A wheel holds conf/ and kernels/ inside the package; a checkout holds them beside it.
+# A wheel holds conf/, kernels/ and slurm/ inside the package; a checkout holds them beside it.
 _DATA = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 
 CONF = _DATA / "conf"
 KERNELS = _DATA / "kernels"
+SLURM = _DATA / "slurm"
 INCLUDE = KERNELS / "include"
 
 

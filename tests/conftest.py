@@ -19,11 +19,9 @@ def private_cache():
 @pytest.fixture(scope="session")
 def ray_cluster(private_cache):
     """One private Ray for the whole run. `acta_ray.tune` uses it and leaves it running."""
-    from acta_ray.cluster.session import private_ray, usable_cpus
-    from acta_ray.devices.driver import probe
+    from acta_ray.cluster.session import private_ray
 
-    found = probe()
-    with private_ray(usable_cpus(), len(found.names) if found else 0):
+    with private_ray():
         yield
 
 

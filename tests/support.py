@@ -1,10 +1,14 @@
 """Shortcuts that many tests share."""
 
+import contextlib
 import json
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
+
+import psutil
 
 from acta_ray.documents import read_yaml
 from acta_ray.hardware.gpu import table_gpu
@@ -53,3 +57,35 @@ def write_cache(path, rows):
         cache[",".join(map(str, config.values()))] = {**config, **timed}
     path.write_text(json.dumps({"tune_params_keys": list(rows[0][0]), "cache": cache}))
     return path
+
+
+def wait_until(condition, limit_s=180):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + limit_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return value
+
+
+def bowl(side, samples=4):
+    """Rows for `write_cache`: a side x side space whose only best is A=3, B=5."""
+    configs = [{"A": a, "B": b} for a in range(side) for b in range(side)]
+    return [(c, [1 + ((c["A"] - 3) ** 2 + (c["B"] - 5) ** 2) / 10] * samples) for c in configs]
+
+
+def journalled(folder):
+    """Every outcome line that the folder's journal holds so far, repeats included."""
+    path = Path(folder) / "journal.jsonl"
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [record for record in map(json.loads, lines) if record["type"] == "outcome"]
+
+
+def processes_marked(mark):
+    """The living processes that inherited ACTA_TEST_MARK=`mark`."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.environ().get("ACTA_TEST_MARK") == mark:
+                found.append(process)
+    return found

@@ -50,7 +50,8 @@ def _host_compiler() -> Finding:
 
 
 def _ray() -> Finding:
-    from acta_ray.cluster.session import Session, usable_cpus
+    from acta_ray.cluster.hygiene import usable_cpus
+    from acta_ray.cluster.session import Session
 
     with Session(None) as session:
         session.connect()

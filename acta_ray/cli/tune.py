@@ -8,6 +8,7 @@ from acta_ray.cli.options import add_settings, requests
 from acta_ray.errors import Interrupted
 
 HELP = "Run a sweep."
+_SCHEDULER_SIGNALS = (signal.SIGTERM, signal.SIGUSR1)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,12 +16,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _interrupt(number: int, frame: object) -> NoReturn:
+    for other in _SCHEDULER_SIGNALS:  # a second one must not cut the saving short
+        signal.signal(other, signal.SIG_IGN)
     raise Interrupted(number)
 
 
 def run(args: argparse.Namespace) -> int:
+    from acta_ray.cluster.allocation import requeue, sync_in_own_job
     from acta_ray.sweep.run import run_sweeps
 
-    for number in (signal.SIGTERM, signal.SIGUSR1):
+    for number in _SCHEDULER_SIGNALS:
         signal.signal(number, _interrupt)
-    return 0 if all(sweep.is_usable for sweep in run_sweeps(requests(args))) else 1
+    wanted = requests(args)
+    cluster = wanted[0].settings.cluster
+    try:
+        sweeps = run_sweeps(wanted, on_backlog=sync_in_own_job if cluster.srun else None)
+    except Interrupted as stop:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # requeueing sends it
+        by_scheduler = cluster.srun and stop.signal_number in _SCHEDULER_SIGNALS
+        if by_scheduler and requeue(cluster.max_requeues):
+            print("The sweep is saved, and the job is back in the queue.", flush=True)
+        raise
+    return 0 if all(sweep.is_usable for sweep in sweeps) else 1

@@ -1,31 +1,20 @@
-"""A connection to Ray: a private cluster on this machine, or one that already runs."""
+"""A connection to Ray: a private cluster, one over a SLURM job, or one that runs already."""
 
 import logging
-import os
-import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
-from unittest.mock import patch
 
+from acta_ray.cluster import allocation, hygiene
 from acta_ray.devices.driver import Probe, probe
 from acta_ray.errors import UsageError
 
-QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_worker_niceness": "0",
-    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
-    "RAY_memory_monitor_refresh_ms": "0",
-}
-"""For every Ray process. The memory monitor would kill workers for other jobs' memory."""
-OBJECT_STORE_BYTES = 256 << 20
-MAX_TEMP_CHARS = 24
-"""Ray adds some 80 characters to its folder's path, and a socket's path holds 107."""
 NODES_REFRESH_S = 1.0
+GATHER_S = 30.0
+"""How long a job waits for all its nodes. One that comes later is still used."""
 
 
 @dataclass(frozen=True)
@@ -35,64 +24,20 @@ class Node:
     gpus: int
 
 
-def usable_cpus() -> int:
-    """The cores that this process may use: a batch job's share of the node, and no more."""
-    granted = os.environ.get("SLURM_CPUS_ON_NODE", "")
-    cores = len(os.sched_getaffinity(0))
-    return min(cores, int(granted)) if granted.isdecimal() else cores
-
-
 @contextmanager
-def environment(changes: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in changes}
-    os.environ.update(changes)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-
-
-@contextmanager
-def short_private_folder() -> Iterator[str]:
-    usual = tempfile.gettempdir()
-    folder = tempfile.mkdtemp(prefix="acta", dir=usual if len(usual) <= MAX_TEMP_CHARS else "/tmp")
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def without_api_server() -> Iterator[None]:
-    """The head's API server probes cloud metadata addresses, and no setting stops it."""
-    from ray._private.node import Node as RayNode
-
-    with patch.object(RayNode, "start_api_server"):
-        yield
-
-
-@contextmanager
-def private_ray(cpus: int, gpus: int) -> Iterator[None]:
-    """Starts a Ray that listens and talks on loopback alone."""
-    with (
-        environment({**QUIET, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
-        short_private_folder() as folder,
-    ):
+def private_ray() -> Iterator[None]:
+    """Starts a Ray on this machine's cores and GPUs that talks on loopback alone."""
+    found = probe()
+    with hygiene.environment(hygiene.QUIET), hygiene.short_private_folder() as folder:
         import ray
-        from ray._private import ray_constants
 
         try:
-            # Ray reads the setting once, and the caller may have imported it already.
-            with without_api_server(), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+            with hygiene.at_address("127.0.0.1"):
                 ray.init(
                     address="local",
-                    num_cpus=cpus,
-                    num_gpus=gpus,
-                    object_store_memory=OBJECT_STORE_BYTES,
+                    num_cpus=hygiene.usable_cpus(),
+                    num_gpus=len(found.names) if found else 0,
+                    object_store_memory=hygiene.OBJECT_STORE_BYTES,
                     include_dashboard=False,
                     logging_level=logging.ERROR,
                     _node_ip_address="127.0.0.1",
@@ -105,48 +50,53 @@ def private_ray(cpus: int, gpus: int) -> Iterator[None]:
 
 @contextmanager
 def _joined_ray(address: str) -> Iterator[None]:
-    with environment(QUIET):
-        import ray
+    import ray
 
-        from acta_ray.cluster.address import own_address
-
-        try:
-            ray.init(address, logging_level=logging.ERROR, _node_ip_address=own_address(address))
-        except Exception as error:
-            cause = (str(error).splitlines() or [type(error).__name__])[0]
-            mend = "give the head's host:port, from a node of that cluster"
-            raise UsageError(f"cluster.address: cannot join {address} ({cause}); {mend}") from None
-        try:
-            yield
-        finally:
-            ray.shutdown()
+    try:
+        if address != "auto" and ("://" in address or not address.rpartition(":")[2].isdecimal()):
+            raise ValueError("it is no host:port")
+        pinned = address != "auto"
+        with hygiene.at_address(hygiene.address_toward(address)) if pinned else nullcontext():
+            ray.init(address, logging_level=logging.ERROR)
+    except Exception as error:
+        cause = (str(error).splitlines() or [type(error).__name__])[0]
+        mend = "give the head's host:port, run on a node of that cluster, and set its token if any"
+        raise UsageError(f"cluster.address: cannot join {address} ({cause}); {mend}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
 
 
 class Session(ExitStack):
     """Connects when first needed. A Ray that the caller started is used, and left running."""
 
-    def __init__(self, address: str | None) -> None:
+    def __init__(self, address: str | None = None, srun: bool = False) -> None:
         super().__init__()
         self.address = address
-        self._connected = self._is_private = False
+        self._shares = allocation.shares() if srun and not address else []
+        self._is_callers = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        self._connected = False
         self._nodes: tuple[float, list[Node]] = (0.0, [])
 
     @property
-    def is_shared(self) -> bool:
-        """Whether the cluster is somebody else's to size, and may reach past this machine."""
-        return bool(self.address) or (_caller_has_ray() and not self._is_private)
+    def is_private(self) -> bool:
+        """Whether the cluster is this machine and no other."""
+        return not (self._is_callers or self.address or len(self._shares) > 1)
 
     def connect(self) -> None:
         if self._connected:
             return
-        self.enter_context(environment(QUIET))
-        if not _caller_has_ray():
-            if self.address:
-                self.enter_context(_joined_ray(self.address))
-            else:
-                found, self._is_private = probe(), True
-                self.enter_context(private_ray(usable_cpus(), len(found.names) if found else 0))
         self._connected = True
+        self.enter_context(hygiene.environment(hygiene.QUIET))
+        if self.is_private:
+            self.enter_context(private_ray())
+        elif not self._is_callers:
+            address = self.address or self.enter_context(allocation.ray_over(self._shares))
+            self.enter_context(_joined_ray(address))
+        deadline = time.monotonic() + GATHER_S
+        while len(self.nodes()) < len(self._shares) and time.monotonic() < deadline:
+            time.sleep(0.2)
 
     def nodes(self) -> list[Node]:
         import ray
@@ -166,19 +116,16 @@ class Session(ExitStack):
         return asked or sum(max(min(node.cpus // 2, usual), 1) for node in nodes)
 
     def probe(self) -> Probe | None:
-        """The GPU that the sweep will measure on."""
-        if not self.is_shared:
+        """The GPU that the sweep will measure on. A job's nodes are taken to be like this one."""
+        if not (self.address or self._is_callers):
             return probe()
         import ray
 
         self.connect()
         if not any(node.gpus for node in self.nodes()):
             return None
-        return ray.get(ray.remote(probe).options(num_cpus=0, num_gpus=1).remote())  # type: ignore[no-any-return]
-
-
-def _caller_has_ray() -> bool:
-    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+        task = ray.remote(probe).options(num_cpus=0, num_gpus=1)
+        return ray.get(task.remote())  # type: ignore[no-any-return]
 
 
 def _node(entry: Mapping[str, Any]) -> Node:

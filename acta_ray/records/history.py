@@ -12,6 +12,7 @@ class History:
     header: Header
     starts: list[Start] = field(default_factory=list)
     log: list[Outcome] = field(default_factory=list)  # all ever recorded, in order
+    log_at_start: int = 0  # its length when the latest run began
     outcomes: dict[Config, Outcome] = field(default_factory=dict)  # those that stand
     anchors: list[Outcome] = field(default_factory=list)
     retractions: list[Retraction] = field(default_factory=list)
@@ -25,6 +26,7 @@ class History:
         match entry:
             case Start():
                 self.starts.append(entry)
+                self.log_at_start = len(self.log)
             case Outcome():
                 self.log.append(entry)
                 self.outcomes[entry.params] = entry

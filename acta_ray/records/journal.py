@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -120,12 +120,12 @@ def _end_with_newline(path: Path, data: bytes, torn_bytes: int) -> None:
             file.write(b"\n")
 
 
-def changes(stored: Header, wanted: Header) -> list[str]:
+def changes(stored: Header, wanted: Header, ignored: Collection[str] = ()) -> list[str]:
     """The parts of the identity that differ."""
     found = []
     for key in {**stored.identity, **wanted.identity}:
         before, now = stored.identity.get(key, "none"), wanted.identity.get(key, "none")
-        if before != now:
+        if before != now and key not in ignored:
             readable = len(before + now) < 200 and "sha256:" not in before + now
             found.append(f"{key} ({before} -> {now})" if readable else key)
     return found

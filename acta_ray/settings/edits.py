@@ -11,6 +11,8 @@ from acta_ray.documents import parse_value
 from acta_ray.errors import UsageError, spelling_hint
 
 MAX_SWEEPS = 1000
+NEXT_SWEEP = ":"
+"""Between the settings of sweeps that are to run on one cluster."""
 GROUPS = ("search", "measure", "cluster", "tracking")
 # Taken as typed, since a path or a URI may hold what Hydra's grammar reserves.
 _VERBATIM = (
@@ -40,6 +42,10 @@ def from_mapping(overrides: Mapping[str, Any]) -> list[Edit]:
 
 def from_arguments(arguments: Sequence[str], multirun: bool = False) -> list[list[Edit]]:
     """The edits of each sweep: with `multirun`, of every combination of the values given."""
+    if NEXT_SWEEP in arguments:
+        groups = itertools.groupby(arguments, lambda argument: argument == NEXT_SWEEP)
+        parts = [list(group) for is_separator, group in groups if not is_separator]
+        return [edits for part in parts for edits in from_arguments(part, multirun)]
     choices = [_choices(argument, multirun) for argument in arguments]
     if math.prod(map(len, choices)) > MAX_SWEEPS:
         raise UsageError(f"-m: more than the limit of {MAX_SWEEPS} sweeps; give fewer values")

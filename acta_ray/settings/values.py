@@ -1,15 +1,17 @@
 """The settings of a sweep. Their defaults are in conf/."""
 
+import operator
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from acta_ray.errors import spelling_hint
-from acta_ray.schema import Node
+from acta_ray.schema import Node, at_key
 from acta_ray.spec.expression import Expr
+from acta_ray.spec.fields import as_list
 
 
 def _number(raw: Any) -> Any:
@@ -20,11 +22,22 @@ def _number(raw: Any) -> Any:
     return raw
 
 
+def _matching(pattern: str, form: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} will not do; write {form}")
+        return text
+
+    return AfterValidator(check)
+
+
 Count = Annotated[int, Field(ge=0), BeforeValidator(_number)]
 Positive = Annotated[int, Field(gt=0), BeforeValidator(_number)]
 Seconds = Annotated[float, Field(ge=0, le=1e6), BeforeValidator(_number)]
 Limit = Annotated[Seconds, Field(gt=0)]
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
+Word = Annotated[Text, _matching(r"[\w.,+@-]+", "the name as SLURM has it")]
+Directive = Annotated[str, _matching(r"-[^\x00-\x1f]+", "one option of sbatch, such as --qos=high")]
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
@@ -57,6 +70,29 @@ class MeasureSettings(Node):
 class ClusterSettings(Node):
     address: Text | None = None
     workers: Annotated[Positive, Field(le=4096)] | None = None
+    srun: bool
+    nodes: Positive
+    gpus_per_node: Count
+    gpu_type: Word | None = None
+    cpus_per_node: Positive | None = None
+    partition: Word | None = None
+    account: Word | None = None
+    time: Annotated[Text, _matching(r"(\d+-)?\d+(:\d+){0,2}", "minutes, H:MM:SS or D-H:MM:SS")]
+    warning_s: Annotated[Count, Field(le=65535)]
+    max_requeues: Count
+    setup: Annotated[tuple[str, ...], BeforeValidator(as_list)]
+    directives: Annotated[tuple[Directive, ...], BeforeValidator(as_list)]
+
+    @model_validator(mode="after")
+    def _warned_in_time(self) -> Self:
+        days, _, clock = self.time.rpartition("-")
+        parts = [int(part) for part in clock.split(":")]
+        units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+        limit_s = 86400 * int(days or 0) + sum(map(operator.mul, parts, units))
+        if 0 < limit_s <= self.warning_s:
+            mend = "lower it, or raise cluster.time"
+            raise at_key("warning_s", f"the job would be stopped as soon as it starts; {mend}")
+        return self
 
 
 class TrackingSettings(Node):

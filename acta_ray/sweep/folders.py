@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +21,20 @@ def folder_name(text: str) -> str:
     return re.sub(r"[^\w.=,+-]+", "_", text).strip("._-")[:MAX_NAME_CHARS] or "sweep"
 
 
-def default_folder(
-    name: str, headers: Mapping[str, Header], say: Callable[[str], None], parent: Path
-) -> Path:
+def numbered(first: Path) -> Iterator[Path]:
+    yield first
+    yield from (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
+
+
+def default_folder(name: str, headers: Mapping[str, Header], say: Callable[[str], None]) -> Path:
     """sweeps/<name>, or the next of <name>-2, <name>-3 ... that holds this sweep or none.
 
     `headers` are by subfolder: one for each of several problems, or "" for the folder itself.
     """
-    first = parent / folder_name(name)
-    changed: list[str] = []
-    for number in itertools.count(1):
-        folder = first if number == 1 else first.with_name(f"{first.name}-{number}")
-        if not (differences := _differences(folder, headers)):
-            break
-        changed = changed or differences
-    if changed:
+    first = DEFAULT_PARENT / folder_name(name)
+    if changed := _differences(first, headers):
         say(f"{first} is kept: its results are from before these changed: {', '.join(changed)}.")
-    return folder
+    return next(folder for folder in numbered(first) if not _differences(folder, headers))
 
 
 def _differences(folder: Path, headers: Mapping[str, Header]) -> list[str]:
@@ -51,11 +48,10 @@ def _differences(folder: Path, headers: Mapping[str, Header]) -> list[str]:
 def multirun_names(sweeps: Sequence[Sequence[Edit]]) -> list[str]:
     """For each sweep, the values in which it differs from the others."""
     names: list[str] = []
-    varied = [
-        i for i, edits in enumerate(zip(*sweeps, strict=True)) if len({*map(repr, edits)}) > 1
-    ]
+    texts = [{repr(edit) for edit in edits} for edits in sweeps]
     for edits in sweeps:
-        parts = (f"{edits[i].key.rpartition('.')[2]}={_short(edits[i])}" for i in varied)
+        varied = (edit for edit in edits if not all(repr(edit) in text for text in texts))
+        parts = (f"{edit.key.rpartition('.')[2]}={_short(edit)}" for edit in varied)
         name = folder_name(",".join(parts))
         names.append(f"{name}-{len(names) + 1}" if name in names else name)
     return names

@@ -1,8 +1,9 @@
 """Runs requests from start to end: on one cluster, each with its own folder and MLflow run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -22,8 +23,8 @@ from acta_ray.settings.request import Request
 from acta_ray.sweep import folders
 from acta_ray.sweep.result import Sweep
 from acta_ray.sweep.single import make_goal, make_search, pursue, record_start
-from acta_ray.sweep.subject import KernelSubject, ReplaySubject, Subject
-from acta_ray.sweep.target import choose_target
+from acta_ray.sweep.subject import Subject, subjects_of
+from acta_ray.sweep.target import Target, choose_target
 from acta_ray.sweep.tracking import Trackers
 
 MAX_CROSS_ROUNDS = 3
@@ -39,10 +40,13 @@ class Prepared:
     folder: Path
 
 
-def run_sweeps(requests: Sequence[Request], out: Console | None = None) -> list[Sweep]:
-    out = out or console()
+def run_sweeps(
+    requests: Sequence[Request], on_backlog: Callable[[list[Path]], None] | None = None
+) -> list[Sweep]:
+    """`on_backlog` takes over the folders that MLflow lags behind, which are not waited for."""
+    out, cluster = console(), requests[0].settings.cluster
     # The cluster is let go first, so that no GPU is held while MLflow's backlog drains.
-    with Trackers(out) as trackers, Session(requests[0].settings.cluster.address) as session:
+    with Trackers(out, on_backlog) as trackers, Session(cluster.address, cluster.srun) as session:
         sweeps = prepare(requests, session, out)
         for sweep in sweeps:
             _Run(sweep, session, trackers, out).run()
@@ -54,35 +58,28 @@ def prepare(requests: Sequence[Request], session: Session, out: Console) -> list
     if len({request.settings.cluster.address for request in requests}) > 1:
         raise UsageError("cluster.address: the sweeps of -m share one cluster; give one address")
     names, prepared = folders.multirun_names([request.edits for request in requests]), []
+    notes: set[str | None] = {None}
+
+    def announced_target(request: Request) -> Target:
+        target = choose_target(request, session)
+        if target.note not in notes:
+            notes.add(target.note)
+            out.print(target.note, style="yellow")
+        return target
+
     with closing(Builder()) as builder:
         for request, name in zip(requests, names, strict=True):
-            subjects = _subjects(request, session, builder, out)
+            subjects = subjects_of(request, partial(announced_target, request), builder)
             headers = {part: subject.header for part, subject in subjects.items()}
             folder, kernel = request.settings.out, next(iter(headers.values())).kernel
             if folder is None:
                 label = name if len(requests) > 1 and "kernel=" in name else kernel
                 label += f",{name}" if len(requests) > 1 and label != name else ""
-                folder = folders.default_folder(label, headers, out.print, folders.DEFAULT_PARENT)
+                folder = folders.default_folder(label, headers, out.print)
             elif len({other.settings.out for other in requests}) < len(requests):
                 folder /= name
             prepared.append(Prepared(request, subjects, folder))
     return prepared
-
-
-def _subjects(
-    request: Request, session: Session, builder: Builder, out: Console
-) -> dict[str, Subject]:
-    settings = request.settings
-    if settings.replay:
-        return {"": ReplaySubject(settings.replay, settings)}
-    kernel, target = request.kernel, choose_target(request, session)
-    if target.note:
-        out.print(target.note, style="yellow")
-    variants = {p.name: kernel.with_problem(p.problem) for p in kernel.description.problems}
-    return {
-        name: KernelSubject(variant, settings, target, builder)
-        for name, variant in (variants or {"": kernel}).items()
-    }
 
 
 class _Run:

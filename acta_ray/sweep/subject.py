@@ -1,12 +1,13 @@
 """What a sweep searches: a kernel on a device, or a recorded space."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from acta_ray.cluster import triage
 from acta_ray.cluster.campaign import Supply
 from acta_ray.cluster.orders import Ticket
 from acta_ray.cluster.rig import DeviceRig, ReplayRig, Rig
@@ -17,8 +18,9 @@ from acta_ray.measure.job import Setup
 from acta_ray.models.model import load_model
 from acta_ray.records.config import Config
 from acta_ray.records.entries import FORMAT, Header
-from acta_ray.records.outcome import Timing
+from acta_ray.records.outcome import Outcome, Timing
 from acta_ray.records.recorded import read_recorded
+from acta_ray.settings.request import Request
 from acta_ray.settings.values import Settings
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.rules import kernel_space
@@ -95,6 +97,16 @@ class KernelSubject:
             FORMAT, sweep_id, kernel.name, timing, params, kernel.problem, identity, figures
         )
 
+    def hopeless(self, builder: Builder) -> Outcome | None:
+        """One of the failures, if configurations from all over the space share a compile error."""
+        failures: list[Outcome] = []
+        for config in triage.probes(self.space, []):
+            built = builder.build(self._setup, config)
+            if not isinstance(built, Outcome) or not triage.share_one_error([*failures, built]):
+                return None
+            failures.append(built)
+        return failures[0]
+
     def predict_ms(self, config: Config) -> float | None:
         return self._model.predict_ms(config) if self._model else None
 
@@ -155,3 +167,18 @@ class ReplaySubject:
 
     def issue(self, configs: Sequence[Config]) -> list[Ticket]:
         return [Ticket(config, self._outcomes[config]) for config in configs]
+
+
+def subjects_of(
+    request: Request, target: Callable[[], Target], builder: Builder
+) -> dict[str, Subject]:
+    """By subfolder: one for each of several problems, or "" for the sweep's folder itself."""
+    settings = request.settings
+    if settings.replay:
+        return {"": ReplaySubject(settings.replay, settings)}
+    kernel, chosen = request.kernel, target()
+    variants = {p.name: kernel.with_problem(p.problem) for p in kernel.description.problems}
+    return {
+        name: KernelSubject(variant, settings, chosen, builder)
+        for name, variant in (variants or {"": kernel}).items()
+    }

@@ -42,7 +42,7 @@ def _real(request: Request, session: Session, found: Probe) -> Target:
     if mismatch := driver_mismatch(found.cuda_version, cupy_cuda_major()):
         raise UsageError(f"device: {mismatch}")
     workers = request.settings.cluster.workers or 0
-    if not session.is_shared and workers > len(found.names):
+    if session.is_private and workers > len(found.names):
         mend = "each worker holds one, so lower it"
         raise UsageError(f"cluster.workers: {workers} exceeds the {len(found.names)} GPUs; {mend}")
     gpu = gpu_from_driver(found.figures)

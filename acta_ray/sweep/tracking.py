@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
 
@@ -12,18 +13,21 @@ from acta_ray.settings.values import TrackingSettings
 
 INTERRUPTED_WAIT_S = 5.0
 QUIET_WAIT_S = 5.0
+BATCH_WAIT_S = 10.0
+"""A batch job holds its GPUs until it ends."""
 
 
 class Trackers:
-    def __init__(self, out: Console) -> None:
-        self._out = out
+    def __init__(self, out: Console, on_backlog: Callable[[list[Path]], None] | None) -> None:
+        self._out, self._on_backlog = out, on_backlog
         self._trackers: dict[Path, tuple[Tracker, float | None]] = {}
         self._ended: set[Path] = set()
-        self.behind: list[Path] = []
 
     def follow(self, folder: Path, settings: TrackingSettings) -> None:
         if settings.enabled:
-            self._trackers[folder] = Tracker(folder, settings), settings.wait_s
+            usual_s = BATCH_WAIT_S if self._on_backlog else None
+            wait_s = usual_s if settings.wait_s is None else settings.wait_s
+            self._trackers[folder] = Tracker(folder, settings), wait_s
 
     def end(self, folder: Path, status: str) -> None:
         if folder in self._trackers and folder not in self._ended:
@@ -48,10 +52,12 @@ class Trackers:
         finally:
             for tracker, _ in self._trackers.values():
                 tracker.abandon()
+        behind = [folder for folder, (tracker, _) in self._trackers.items() if tracker.problem]
+        if behind and self._on_backlog and not error:
+            self._on_backlog(behind)
 
     def _report(self, tracker: Tracker, quietly: bool) -> None:
         if tracker.problem and not quietly:
-            self.behind.append(tracker.folder)
             self._out.print(
                 f"MLflow at {tracker.store} is behind: {tracker.problem}. No result is lost; "
                 f"`acta sync {shlex.quote(str(tracker.folder))}` catches up.",

@@ -1,0 +1,37 @@
+"""acta status"""
+
+import argparse
+from pathlib import Path
+
+from acta_ray.errors import UsageError
+
+HELP = "Show a sweep's progress, best so far, failures, busy GPUs and time left."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+
+
+def run(args: argparse.Namespace) -> int:
+    from acta_ray.cluster.allocation import job_state
+    from acta_ray.records.journal import is_being_written, read_journal, sweep_folders
+    from acta_ray.results.standings import Standings
+    from acta_ray.results.status import JOB_ID, print_status
+    from acta_ray.results.terminal import console
+
+    out, noted = console(), args.folder / JOB_ID
+    if noted.is_file():
+        job = noted.read_text().strip()
+        out.print(f"SLURM job {job}: {job_state(job) or 'not in the queue'}")
+    try:
+        folders = sweep_folders(args.folder)
+    except UsageError:
+        if not noted.is_file():
+            raise
+        out.print(f"No results yet. The log is {args.folder}/slurm-{job}.log")
+        return 0
+    for folder in folders:
+        if len(folders) > 1:
+            out.print(f"\n{folder}")
+        print_status(out, Standings(read_journal(folder)), is_being_written(folder))
+    return 0

@@ -1,0 +1,41 @@
+"""acta submit"""
+
+import argparse
+import shlex
+
+from acta_ray.cli.options import add_settings, requests
+from acta_ray.errors import SweepError, UsageError
+
+HELP = "Run a sweep as a SLURM job."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser, multirun=True)
+    parser.add_argument("--print", action="store_true", help="print the script; submit nothing")
+    parser.epilog = f"""{parser.epilog}
+  cluster=site.yaml   cluster.nodes=N   cluster.gpus_per_node=N   cluster.cpus_per_node=N
+  cluster.partition=NAME   cluster.account=NAME   cluster.time=H:MM:SS"""
+
+
+def run(args: argparse.Namespace) -> int:
+    import shutil
+
+    from acta_ray.cluster.allocation import slurm
+    from acta_ray.results.status import JOB_ID
+    from acta_ray.sweep.submission import prepare_job
+
+    wanted = requests(args)
+    if not args.print and not shutil.which("sbatch"):
+        raise UsageError("sbatch is not on PATH; submit from a login node, or add --print")
+    job = prepare_job(wanted)
+    if args.print:
+        print(job.script.read_text(), end="")
+        return 0
+    try:
+        job_id = slurm("sbatch", "--parsable", str(job.script)).partition(";")[0]
+    except SweepError as refusal:
+        raise UsageError(f"cluster: {refusal}\nThe script is {job.script}") from None
+    (job.folder / JOB_ID).write_text(f"{job_id}\n")
+    print(f"Submitted job {job_id}. Its log is {job.folder}/slurm-{job_id}.log")
+    print(f"Watch it with: acta status {shlex.quote(str(job.folder))}")
+    return 0

@@ -1,0 +1,136 @@
+"""Inside a SLURM job: a Ray cluster over its nodes, and putting the job back in the queue."""
+
+import os
+import re
+import secrets
+import shlex
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from acta_ray.cluster import hygiene
+from acta_ray.cluster.node import TOKEN_VARIABLE
+from acta_ray.errors import SweepError, UsageError
+
+STOP_WAIT_S = 15
+
+
+def job_id() -> str | None:
+    return os.environ.get("SLURM_JOB_ID")
+
+
+def slurm(*command: str) -> str:
+    """The output of one of SLURM's commands."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    except FileNotFoundError:
+        raise UsageError(f"{command[0]} is not on PATH; run this on a SLURM login node") from None
+    if done.returncode:
+        raise SweepError(f"{command[0]} failed: {done.stderr.strip()}")
+    return done.stdout.strip()
+
+
+def job_state(job: str) -> str | None:
+    """Such as PENDING or RUNNING. None once SLURM has forgotten the job, or where it is absent."""
+    with suppress(UsageError, SweepError):
+        return slurm("squeue", "--noheader", "--format=%T", f"--jobs={job}") or None
+    return None
+
+
+def requeue(limit: int) -> bool:
+    """Puts this job back, unless it was cancelled, SLURM is doing so itself, or `limit` is hit."""
+    job = job_id()
+    if not job or int(os.environ.get("SLURM_RESTART_COUNT", 0)) >= limit:
+        return False
+    if job_state(job) != "RUNNING":
+        return False
+    slurm("scontrol", "requeue", job)
+    return True
+
+
+def sync_in_own_job(folders: list[Path]) -> None:
+    """Leaves MLflow's backlog to a job that holds no GPU."""
+    sync = [sys.executable, "-P", "-m", "acta_ray", "sync"]
+    script = "; ".join(shlex.join([*sync, str(folder.absolute())]) for folder in folders)
+    options = ["--parsable", "--job-name=acta-sync", "--nodes=1", "--time=30"]
+    options += [f"--chdir={folders[0].absolute()}", "--output=slurm-%j.log"]
+    for name in ("partition", "account"):
+        if value := os.environ.get(f"SLURM_JOB_{name.upper()}"):
+            options.append(f"--{name}={value}")
+    try:
+        job = slurm("sbatch", *options, "--wrap", f"cd {shlex.quote(str(Path.cwd()))}; {script}")
+        print(f"Job {job}, which holds no GPU, will run that.", flush=True)
+    except SweepError as refusal:
+        print(f"SLURM took no job for that ({refusal}), so run it by hand.", flush=True)
+
+
+@dataclass(frozen=True)
+class Share:
+    node: str
+    cpus: int
+
+
+def shares() -> list[Share]:
+    """The job's nodes, this one first."""
+    if not job_id():
+        raise UsageError("cluster.srun: this is no SLURM job; use `acta submit`, or cluster=local")
+    nodes = slurm("scontrol", "show", "hostnames", os.environ["SLURM_JOB_NODELIST"]).split()
+    counts = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ["SLURM_JOB_CPUS_PER_NODE"])  # 8(x2),4
+    cpus = [int(count) for count, repeats in counts for _ in range(int(repeats or 1))]
+    found = [Share(*pair) for pair in zip(nodes, cpus, strict=True)]
+    return sorted(found, key=lambda share: share.node != os.environ.get("SLURMD_NODENAME"))
+
+
+@contextmanager
+def ray_over(nodes: list[Share]) -> Iterator[str]:
+    """Starts the head and yields its address. The other nodes join as they come up."""
+    token, steps = secrets.token_hex(32), []
+
+    def start(share: Share, role: str, address: str) -> subprocess.Popen[str]:
+        # A step for each node, so that losing one spares the others.
+        step = ["srun", "--nodes=1", "--ntasks=1", "--ntasks-per-node=1", "--overlap", "--quiet"]
+        step += ["--export=ALL", f"--nodelist={share.node}", f"--cpus-per-task={share.cpus}"]
+        steps.append(
+            subprocess.Popen(
+                [*step, sys.executable, "-P", "-m", "acta_ray.cluster.node", role, address],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE if role == "head" else subprocess.DEVNULL,
+                text=True,
+                env={**os.environ, TOKEN_VARIABLE: token},
+            )
+        )
+        return steps[-1]
+
+    try:
+        head = start(nodes[0], "head", _address_of(nodes[0].node))
+        assert head.stdout
+        address = next((line.strip() for line in head.stdout if re.match(r"\S+:\d+$", line)), None)
+        if address is None:
+            raise SweepError(f"Ray did not start on {nodes[0].node}; the lines above say why")
+        for share in nodes[1:]:
+            start(share, "join", address)
+        with hygiene.short_private_folder() as folder, hygiene.with_token(token, folder):
+            yield address
+    finally:
+        for group in (steps[1:], steps[:1]):  # the head last, or the others would call for it
+            _stop(group)
+
+
+def _address_of(node: str) -> str:
+    listed = re.search(r"NodeAddr=(\S+)", slurm("scontrol", "show", "node", node))
+    return socket.gethostbyname(listed[1] if listed else node)
+
+
+def _stop(steps: list[subprocess.Popen[str]]) -> None:
+    for step in steps:
+        assert step.stdin
+        step.stdin.close()
+    for step in steps:
+        try:
+            step.wait(STOP_WAIT_S)
+        except subprocess.TimeoutExpired:
+            step.terminate()  # srun then kills its step

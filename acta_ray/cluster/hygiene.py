@@ -1,0 +1,91 @@
+"""What keeps a Ray of ours inside its allocation, and talking to nothing but itself."""
+
+import ipaddress
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    "RAY_memory_monitor_refresh_ms": "0",
+}
+"""For every Ray process. The memory monitor would kill workers for other jobs' memory."""
+OBJECT_STORE_BYTES = 256 << 20
+MAX_TEMP_CHARS = 24
+"""Ray adds some 80 characters to its folder's path, and a socket's path holds 107."""
+CONNECT_TIMEOUT_S = 10
+
+
+def usable_cpus() -> int:
+    """The cores that this process may use: a batch job's share of the node, and no more."""
+    granted = os.environ.get("SLURM_CPUS_ON_NODE", "")
+    cores = len(os.sched_getaffinity(0))
+    return min(cores, int(granted)) if granted.isdecimal() else cores
+
+
+@contextmanager
+def environment(changes: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in changes}
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def short_private_folder() -> Iterator[str]:
+    usual = tempfile.gettempdir()
+    folder = tempfile.mkdtemp(prefix="acta", dir=usual if len(usual) <= MAX_TEMP_CHARS else "/tmp")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def with_token(token: str, folder: str) -> Iterator[None]:
+    """Has Ray demand and present `token`, from a file that only this user can read."""
+    path = Path(folder) / "token"
+    path.touch(0o600)
+    path.write_text(token)
+    with environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN_PATH": str(path)}):
+        yield
+
+
+@contextmanager
+def at_address(own: str) -> Iterator[None]:
+    """Imports Ray and, while it starts or joins a cluster, stops it from looking outward.
+
+    To find this node's address Ray opens a socket toward a public one, even when it is told the
+    address. The head's API server probes cloud metadata addresses, and no setting stops that.
+    """
+    from ray._private import ray_constants, services
+    from ray._private.node import Node
+
+    on_loopback = ipaddress.ip_address(own).is_loopback
+    with (
+        environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if on_loopback else {}),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", True),
+        patch.object(services, "node_ip_address_from_perspective", lambda *_, **__: own),
+        patch.object(Node, "start_api_server"),
+    ):
+        yield
+
+
+def address_toward(head: str) -> str:
+    """The address from which this node reaches `host:port`. Raises OSError if it does not."""
+    host, _, port = head.rpartition(":")
+    with socket.create_connection((host.strip("[]"), int(port)), CONNECT_TIMEOUT_S) as link:
+        return str(link.getsockname()[0])

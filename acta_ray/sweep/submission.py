@@ -1,0 +1,108 @@
+"""Prepares sweeps for a batch job: checked here, and frozen so that later edits cannot reach it."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import mkdtemp
+
+import yaml
+
+from acta_ray.cluster.batch import batch_script
+from acta_ray.errors import SweepError, UsageError
+from acta_ray.measure.builder import Builder
+from acta_ray.records.journal import changes, stored_header
+from acta_ray.results.files import publish
+from acta_ray.results.freeze import freeze_kernel
+from acta_ray.settings.edits import GROUPS, NEXT_SWEEP
+from acta_ray.settings.request import Request
+from acta_ray.settings.values import without_credentials
+from acta_ray.sweep import folders
+from acta_ray.sweep.single import make_search
+from acta_ray.sweep.subject import KernelSubject, Subject, subjects_of
+from acta_ray.sweep.target import Target
+
+JOBS = "jobs"
+_KNOWN_ON_THE_NODE = ("device", "gpu", "driver", "cache", "GPU table")
+
+
+@dataclass(frozen=True)
+class Submission:
+    folder: Path
+    script: Path
+
+
+def prepare_job(requests: Sequence[Request]) -> Submission:
+    if any(request.settings.cluster != requests[0].settings.cluster for request in requests):
+        raise UsageError("cluster: the sweeps of -m share one job; give each setting one value")
+    names = folders.multirun_names([request.edits for request in requests])
+    with closing(Builder()) as builder:
+        checked = [_check(request, builder) for request in requests]
+    title = next(iter(checked[0].values())).header.kernel
+    root = (requests[0].settings.out or _unused_folder(title)).absolute()
+    places = [root / name if len(requests) > 1 else root for name in names]
+    for place, subjects in zip(places, checked, strict=True):
+        _require_same_sweep(place, subjects)
+    try:
+        (root / JOBS).mkdir(parents=True, exist_ok=True)
+        job = Path(mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-", dir=root / JOBS))
+        job.chmod(root.stat().st_mode)
+    except OSError as error:
+        raise UsageError(f"out: {root}: {error.strerror}; choose another folder") from None
+    arguments: list[str] = []
+    for request, name, place in zip(requests, names, places, strict=True):
+        arguments += [NEXT_SWEEP, *_frozen(request, job / name), f"out={place}"]
+    script = job / "job.sbatch"
+    publish(script, batch_script(requests[0].settings.cluster, title, root, arguments[1:]))
+    return Submission(root, script)
+
+
+def _check(request: Request, builder: Builder) -> dict[str, Subject]:
+    """Compiles for the table's GPU, since a login node has none of its own."""
+    uri = request.settings.tracking.uri
+    if uri and without_credentials(uri) != uri:
+        mend = "export it as MLFLOW_TRACKING_URI, which the job inherits"
+        raise UsageError(f"tracking.uri: its credentials would be stored with the job; {mend}")
+    subjects = subjects_of(request, lambda: Target("cuda", request.gpu), builder)
+    for subject in subjects.values():
+        make_search(subject, request.settings)
+        if isinstance(subject, KernelSubject) and (broken := subject.hopeless(builder)):
+            raise SweepError(f"nothing compiles, so no job was submitted:\n{broken.log}")
+    return subjects
+
+
+def _unused_folder(name: str) -> Path:
+    candidates = folders.numbered(folders.DEFAULT_PARENT / folders.folder_name(name))
+    return next(folder for folder in candidates if not folder.exists())
+
+
+def _require_same_sweep(folder: Path, subjects: dict[str, Subject]) -> None:
+    """Refuses now what the job would refuse after its wait in the queue."""
+    for part, subject in subjects.items():
+        stored = stored_header(folder / part)
+        if stored and (changed := changes(stored, subject.header, _KNOWN_ON_THE_NODE)):
+            raise UsageError(
+                f"out: {folder / part} holds results from before these changed: "
+                f"{', '.join(changed)}. They are kept; choose another out="
+            )
+
+
+def _frozen(request: Request, folder: Path) -> list[str]:
+    """Arguments that give the same sweep from files in `folder` alone."""
+    settings = request.settings
+    plain = settings.model_dump(mode="json", by_alias=True)
+    plain["cluster"] = {"srun": True, "max_requeues": settings.cluster.max_requeues}
+    plain["cluster"] |= {"address": settings.cluster.address, "workers": settings.cluster.workers}
+    sections = {group: plain[group] for group in GROUPS}
+    if settings.replay:
+        arguments = [f"replay={settings.replay.absolute()}"]
+    else:
+        kernel = freeze_kernel(request.kernel, request.document.raw, folder / "kernel")
+        arguments = [f"kernel={kernel}"]
+        sections |= {"gpu": request.gpu.model_dump(mode="json")} if request.touches("gpu") else {}
+    folder.mkdir(exist_ok=True)
+    for group, values in sections.items():
+        publish(folder / f"{group}.yaml", yaml.safe_dump(values, sort_keys=False))
+        arguments.append(f"{group}={folder / group}.yaml")
+    return arguments + [f"{key}={plain[key]}" for key in ("device", "selector", "seed")]

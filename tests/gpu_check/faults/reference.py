@@ -1,0 +1,2 @@
+def faults(x, counts, n):
+    return {"y": 2 * x, "counts": counts + n}
