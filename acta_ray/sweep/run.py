@@ -17,6 +17,7 @@ from acta_ray.records.history import History
 from acta_ray.records.journal import open_journal, read_journal
 from acta_ray.results import portfolio
 from acta_ray.results.files import summary, write_results
+from acta_ray.results.freeze import KERNEL_FOLDER, freeze_kernel
 from acta_ray.results.standings import Standings
 from acta_ray.results.terminal import console, print_closing
 from acta_ray.settings.request import Request
@@ -121,6 +122,8 @@ class _Run:
                 record_start(journal, subject, settings, goal)
                 described = {} if settings.replay else {"kernel": dict(request.document.raw)}
                 folders.write_settings(folder, {**settings.public(), **described})
+                if isinstance(subject, KernelSubject):
+                    freeze_kernel(subject.kernel, request.document.raw, folder / KERNEL_FOLDER)
                 self._trackers.follow(folder, settings.tracking)
             try:
                 if not is_reached:
