@@ -1,8 +1,10 @@
 """Our selector: the configuration that the queue model, with the GPU's figures, finds fastest."""
 
+import math
+
 from acta_ray.hardware.gpu import Gpu
-from acta_ray.models.descent import descend, launch_params
-from acta_ray.models.pipeline import Pipeline, describe
+from acta_ray.models.descent import Descent, launch_params
+from acta_ray.models.pipeline import Pipeline, PipelineReader
 from acta_ray.models.queue_time import Estimate, estimate
 from acta_ray.models.suggestion import Suggestion
 from acta_ray.records.config import Config
@@ -17,19 +19,23 @@ never quite flattens, but measured rates do, and L1 gets whatever the queues lea
 class CalibratedSelector:
     def __init__(self, kernel: Kernel, gpu: Gpu) -> None:
         self._kernel, self._gpu = kernel, gpu
+        self._read = PipelineReader(kernel, gpu)
 
     def predict_ms(self, config: Config) -> float | None:
-        return estimate(self._gpu, describe(self._kernel, self._gpu, config)).time_ms
+        return estimate(self._gpu, self._read(config)).time_ms
 
     def suggest(self, space: Space) -> Suggestion:
-        config = descend(self._kernel, space, self.cost, launch_params(self._kernel))
-        pipeline = describe(self._kernel, self._gpu, config)
+        descent = Descent(self._kernel, self._gpu, space)
+        config = descent.minimise(self.cost, launch_params(self._kernel))
+        pipeline = self._read(config)
         found = estimate(self._gpu, pipeline)
         return Suggestion(config, found.time_ms, _reasons(self._gpu, pipeline, found))
 
     def cost(self, config: Config) -> float:
         """What `suggest` minimises: the time, plus the price of the shared memory."""
-        pipeline = describe(self._kernel, self._gpu, config)
+        pipeline = self._read(config)
+        if pipeline.shared_bytes > self._gpu.shared_bytes_per_block:
+            return math.inf
         found = estimate(self._gpu, pipeline)
         taken = found.blocks_per_sm * pipeline.shared_bytes / self._gpu.shared_bytes_per_sm
         return found.time_ms * (1 + SHARED_MEMORY_PRICE * taken)

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.models.calibrated import rings_in_words
-from acta_ray.models.descent import descend, legal_start
-from acta_ray.models.pipeline import describe
+from acta_ray.models.descent import Descent
+from acta_ray.models.pipeline import Pipeline, PipelineReader
 from acta_ray.models.queue_time import estimate
 from acta_ray.models.suggestion import Suggestion
 from acta_ray.records.config import Config
 from acta_ray.spec.kernel import Kernel
-from acta_ray.spec.planner import queue_layout
 from acta_ray.spec.queues import BARRIER_BYTES
 from acta_ray.spec.space import Space
 
@@ -111,17 +110,12 @@ def _bytes(sizing: Sizing, element_bytes: int) -> int:
     return sizing.slots * (sizing.tile * element_bytes + 2 * BARRIER_BYTES)
 
 
-def nearest_legal(kernel: Kernel, gpu: Gpu, space: Space, wanted: Sequence[Sizing]) -> Config:
-    """The configuration whose queues are nearest to `wanted`, by ratios."""
-
-    def distance(config: Config) -> float:
-        rings = queue_layout(kernel, kernel.scope(config, gpu)).rings
-        return sum(
-            math.log2(ring.tile / tile) ** 2 + math.log2(ring.slots / slots) ** 2
-            for ring, (tile, slots) in zip(rings, wanted, strict=True)
-        )
-
-    return descend(kernel, space, distance)
+def distance(pipeline: Pipeline, wanted: Sequence[Sizing]) -> float:
+    """How far the queues are from `wanted`, by ratios."""
+    return sum(
+        math.log2(flow.ring.tile / tile) ** 2 + math.log2(flow.ring.slots / slots) ** 2
+        for flow, (tile, slots) in zip(pipeline.flows, wanted, strict=True)
+    )
 
 
 class PublishedSelector:
@@ -129,23 +123,25 @@ class PublishedSelector:
 
     def __init__(self, kernel: Kernel, gpu: Gpu) -> None:
         self._kernel, self._gpu = kernel, gpu
+        self._read = PipelineReader(kernel, gpu)
 
     def predict_ms(self, config: Config) -> float | None:
-        return estimate(self._gpu, describe(self._kernel, self._gpu, config)).time_ms
+        return estimate(self._gpu, self._read(config)).time_ms
 
     def suggest(self, space: Space) -> Suggestion:
         kernel, gpu = self._kernel, self._gpu
         # The paper takes the warps and the SMs in use as given; here the baseline gives them.
-        given = describe(kernel, gpu, legal_start(kernel, space))
+        descent = Descent(kernel, gpu, space)
+        given = self._read(descent.start)
         rings, warps = [flow.ring for flow in given.flows], given.consumer_warps
         machine, sms = Machine.of(gpu), min(given.blocks, gpu.sm_count)
         elements = [ring.operand.dtype.itemsize for ring in rings]
         stationary = [ring.queue.kind == "stationary" for ring in rings]
         intensity = given.intensity
         wanted = size_queues(machine, elements, stationary, warps, intensity, sms / gpu.sm_count)
-        config = nearest_legal(kernel, gpu, space, wanted)
+        config = descent.minimise(lambda trial: distance(self._read(trial), wanted))
 
-        chosen = describe(kernel, gpu, config)
+        chosen = self._read(config)
         scaling = "doubles" if intensity < LOW_INTENSITY else "keeps"
         asked = (f"{r.queue.name} {w.slots} x {w.tile}" for r, w in zip(rings, wanted, strict=True))
         reasons = (

@@ -11,6 +11,11 @@ from acta_ray.models.pipeline import Pipeline
 
 SHARED_BYTES_PER_CYCLE = 128
 """32 banks of 4 bytes (CUDA C++ Programming Guide, "Shared Memory")."""
+LONE_WARP_CYCLES = 4
+"""Between dependent instructions (the same guide, "Multiprocessor Level")."""
+# Counted, roundly, in the machine code of `elementwise`.
+PUSH_INSTRUCTIONS = 50
+PEEK_AND_POP_INSTRUCTIONS = 20
 
 # These four are our assumptions. No measurement stands behind them.
 REGISTERS = 40  # a thread, since nothing is compiled yet
@@ -45,16 +50,20 @@ def estimate(gpu: Gpu, pipeline: Pipeline) -> Estimate:
     moved = sum([flow.tiles * flow.ring.tile_bytes for flow in flows])
     # Consumers take every queue in steps of the smallest tile, and wait and release at each.
     steps = max([flow.tiles for flow in flows])
-    sync_ns = steps * (1 + len(flows)) * gpu.barrier_cycles * cycle_ns
-    sm_cycles = pipeline.flops / (2 * gpu.fp32_lanes_per_sm) + moved / SHARED_BYTES_PER_CYCLE
-    consume_ns = sync_ns + sm_cycles * cycle_ns * max(WARPS_TO_FILL_AN_SM / warps, 1)
+    handshakes = steps * len(flows)
+    useful_cycles = pipeline.flops / (2 * gpu.fp32_lanes_per_sm) + moved / SHARED_BYTES_PER_CYCLE
+    sm_cycles = useful_cycles + handshakes * warps * PEEK_AND_POP_INSTRUCTIONS / SM_PARTITIONS
+    consume_ns = cycle_ns * (
+        useful_cycles * max(WARPS_TO_FILL_AN_SM / warps, 1)
+        + handshakes * (gpu.barrier_cycles + PEEK_AND_POP_INSTRUCTIONS * LONE_WARP_CYCLES)
+    )
 
     # A slot goes round once per copy: in flight, then held by the consumers. One producer feeds
     # all the queues in order, so the queue that needs the longest holds up the others.
     ring_ns, fill_ns, waste, laps = 0.0, 0.0, 0.0, 1.0
     for flow in flows:
         ring, box = flow.ring, flow.ring.operand.box
-        latency_ns = copy_latency_ns(gpu, ring.tile_bytes, flow.is_box)
+        latency_ns = copy_latency_ns(gpu, ring.tile_bytes, len(box or ()) > 1)
         if ring.queue.kind == "store":  # its slot is free once read, and needs no round trip
             latency_ns = gpu.copy_ns_per_kib * ring.tile_bytes / 1024
             latency_ns += gpu.tma_latency_cycles * cycle_ns
@@ -66,9 +75,8 @@ def estimate(gpu: Gpu, pipeline: Pipeline) -> Estimate:
             )
 
     # An SM has one copy engine, and a block one producer, which also waits for each slot.
-    issue_cycles = max(
-        sm_part * gpu.copy_issue_cycles, serial_part * (gpu.copy_issue_cycles + gpu.barrier_cycles)
-    )
+    push_cycles = gpu.copy_issue_cycles + gpu.barrier_cycles + PUSH_INSTRUCTIONS * LONE_WARP_CYCLES
+    issue_cycles = max(sm_part * gpu.copy_issue_cycles, serial_part * push_cycles)
     dram_ns = max(pipeline.dram_bytes + waste, moved / L2_OVER_DRAM) / gpu.plateau_gbytes_per_s
     limits_ns = {
         "DRAM's bandwidth": dram_ns,

@@ -14,6 +14,7 @@ from acta_ray.hardware.gpu import (
     WARP_THREADS,
     Gpu,
 )
+from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Value
 from acta_ray.spec.arguments import MapSpec, flatten
 from acta_ray.spec.description import Launch
@@ -84,8 +85,13 @@ def _queue_reads(kernel: Kernel) -> list[str]:
 
 
 def _tma_checks(kernel: Kernel) -> Iterator[Check]:
-    def map_meets(spec: MapSpec, rule: MapRule, scope: Scope) -> bool:
-        return rule(tensor_map(kernel, spec, scope))
+    maps: dict[tuple[object, ...], TensorMap] = {}  # each is built once for all its rules
+
+    def map_meets(spec: MapSpec, params: tuple[str, ...], rule: MapRule, scope: Scope) -> bool:
+        key = (id(spec), *[scope[name] for name in params])
+        if key not in maps:
+            maps[key] = tensor_map(kernel, spec, scope)
+        return rule(maps[key])
 
     def tile_meets(queue: Queue, rule: TileRule, scope: Scope) -> bool:
         source = operand(kernel, scope, queue.of)
@@ -97,9 +103,9 @@ def _tma_checks(kernel: Kernel) -> Iterator[Check]:
     for _, arg in flatten(kernel.description.args):
         if arg.tensor_map:
             reads = _operand_reads(kernel, arg.name)
+            meets = partial(map_meets, arg.tensor_map, kernel.params_behind(reads))
             for name, rule in MAP_RULES.items():
-                test = partial(map_meets, arg.tensor_map, rule)
-                yield f"tensor map {arg.name}: {name}", reads, test
+                yield f"tensor map {arg.name}: {name}", reads, partial(meets, rule)
     for queue in kernel.description.queues:
         label = f"queue {queue.name}"
         yield f"{label}: at least one slot", _reads(queue.slots), partial(has_slots, queue)

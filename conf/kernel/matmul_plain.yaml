@@ -15,6 +15,7 @@ params:
 constraints:
   - ROWS % 16 == 0 and COLUMNS % 64 == 0
   - ROWS * DEPTH % 1024 == 0 and COLUMNS * DEPTH % 1024 == 0  # whole vectors for 256 threads
+  - BLOCKS_PER_SM == 1 or ROWS * COLUMNS < 128 * 128  # or the sums would spill
 baseline: {ROWS: 64, COLUMNS: 64, DEPTH: 16, BLOCKS_PER_SM: 1}
 
 # TMA needs rows of a multiple of 16 bytes, so they are padded. The padding must be finite.

@@ -65,8 +65,8 @@ __device__ __forceinline__ unsigned char* shared_after_queues() {
 
 // Every thread calls this once, before it uses any queue. It synchronises the block.
 __device__ __forceinline__ void open_queues() {
-  if (is_producer()) {
-    for (int index_ = lane_index(); index_ < ACTA_QUEUE_LOAD_SLOTS; index_ += 32) {
+  if (thread_index() == 0) {  // the hardware initialises one barrier at a time in any case
+    for (int index_ = 0; index_ < ACTA_QUEUE_LOAD_SLOTS; ++index_) {
       mbarrier_init(full_(index_), 1);
       mbarrier_init(empty_(index_), consumer_threads() / 32);
     }
