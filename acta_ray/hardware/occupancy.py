@@ -4,8 +4,10 @@ from acta_ray.hardware.gpu import WARP_THREADS, Gpu
 
 # Allocation units, as in the toolkit's cuda_occupancy.h.
 REGISTER_UNIT = 256
-SHARED_UNIT_BYTES = 128
+SHARED_UNIT_BYTES = 128  # twice that before compute capability 8.0
 SM_PARTITIONS = 4
+# From 9.0 on barriers are pooled: two for each block that an SM can hold, but on these only one.
+_ONE_BARRIER_A_BLOCK = (101, 110, 120, 121)
 
 
 def _up(value: int, unit: int) -> int:
@@ -18,7 +20,8 @@ def resident_blocks(
     """Blocks per SM; zero when one block does not fit. `shared_bytes` is static plus dynamic."""
     warps = _up(threads, WARP_THREADS) // WARP_THREADS
     warp_registers = _up(max(registers, 1) * WARP_THREADS, REGISTER_UNIT)
-    block_shared = _up(max(shared_bytes + gpu.reserved_shared_bytes, 1), SHARED_UNIT_BYTES)
+    shared_unit = SHARED_UNIT_BYTES * (1 if gpu.compute_capability >= 80 else 2)
+    block_shared = _up(max(shared_bytes + gpu.reserved_shared_bytes, 1), shared_unit)
     limits = [
         gpu.blocks_per_sm,
         gpu.threads_per_sm // WARP_THREADS // warps,
@@ -26,7 +29,8 @@ def resident_blocks(
         gpu.shared_bytes_per_sm // block_shared,
     ]
     if gpu.has_tma:
-        limits.append(2 * gpu.blocks_per_sm // max(barriers, 1))
+        each = 1 if gpu.compute_capability in _ONE_BARRIER_A_BLOCK else 2
+        limits.append(each * gpu.blocks_per_sm // max(barriers, 1))
     return min(limits)
 
 

@@ -1,0 +1,50 @@
+"""`acta calibrate`"""
+
+import argparse
+from pathlib import Path
+
+from acta_ray.errors import SweepError, UsageError
+
+HELP = "measure this GPU's entry for the GPU table"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="PATH",
+        help="the YAML file to write, for gpu=PATH (default: in ~/.config/acta/gpu, where every "
+        "later sweep on this model of GPU finds it)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from acta_ray.devices.driver import probe
+    from acta_ray.hardware.gpu import calibration_path, gpu_from_driver
+
+    found = probe()
+    if found is None:
+        raise UsageError(
+            "calibrate: this machine has no GPU to measure; run it on a GPU node, and use the "
+            "file that it writes anywhere, with gpu=path/to/it.yaml"
+        )
+
+    from acta_ray.devices.cuda import CudaDevice
+    from acta_ray.measure.calibration import Probes, calibrate, compile_probes, entry_text
+    from acta_ray.records.outcome import Failure
+
+    gpu = gpu_from_driver(found.figures, use_calibration=False)
+    try:
+        text = entry_text(calibrate(gpu, Probes(CudaDevice(gpu), gpu, compile_probes(gpu))))
+    except Failure as failure:
+        raise SweepError(f"calibrate: {failure}; `acta doctor` checks the toolchain") from None
+    print(text)
+    path = args.output or calibration_path(gpu.name)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; name another file with -o") from None
+    print(f"Wrote {path}")
+    return 0

@@ -1,0 +1,150 @@
+"""Measures the figures of a GPU that its driver does not report."""
+
+import statistics
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from acta_ray.compiler.binary import Binary
+from acta_ray.compiler.nvrtc import Code, compile_unit
+from acta_ray.devices.device import Device, Launcher
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.hardware.tma import TensorMap
+from acta_ray.models.bandwidth import Observation, fit_bandwidth
+from acta_ray.spec.plan import PlannedLaunch, Unit
+from acta_ray.spec.queues import BARRIER_BYTES
+
+SOURCE = Path(__file__).with_suffix(".cu")
+MEMORY_BYTES = 1 << 30
+SAMPLES = 7
+WARM_UP_RUNS = 200
+"""Enough reading to bring an idle GPU up to its working clock."""
+ROUNDS = 2048
+CHASED_LINES = 1 << 17
+"""16 MiB: few enough pages that the chase times DRAM, and not misses in the TLB."""
+BURST = 64
+COPY_KIB = (1, 2, 4, 8, 16)
+COPIES_PER_SM = (1, 2, 4, 8)
+# As in calibration.cu.
+LINE_BYTES, BOX_ROW_WORDS, BOXES_ACROSS = 128, 64, 16
+
+
+def unit_for(gpu: Gpu) -> Unit:
+    copying = ("chase_copies", "read_runs", "read_boxes") if gpu.has_tma else ()
+    return Unit("", ("idle", "chase_loads", "read_plain", "pass_barriers", *copying), ())
+
+
+def compile_probes(gpu: Gpu) -> Binary:
+    return compile_unit(Code.shipped(SOURCE), unit_for(gpu), gpu.architecture)
+
+
+class Probes:
+    """The microbenchmarks on one device. Each figure is a median."""
+
+    def __init__(
+        self, device: Device, gpu: Gpu, binary: Binary, memory_bytes: int = MEMORY_BYTES
+    ) -> None:
+        self._device, self._gpu, self._module = device, gpu, device.load(binary)
+        self._bytes = min(memory_bytes, 1 << (device.memory_bytes.bit_length() - 2))
+        self._lines = min(CHASED_LINES, self._bytes // LINE_BYTES)
+        self._memory, self._result = device.allocate(self._bytes), device.allocate(8)
+        self._memory[...] = 0
+        self._address = device.address(self._memory)
+
+    def launch_ms(self) -> float:
+        return self._time_ms(self._launcher("idle", 1, 1))
+
+    def plain_read_gbytes_per_s(self) -> float:
+        gpu, args = self._gpu, (self._device.address(self._result), self._address)
+        blocks = gpu.sm_count * gpu.threads_per_sm // 256
+        launcher = self._launcher("read_plain", blocks, 256, *args, self._bytes // 16)
+        for _ in range(WARM_UP_RUNS):
+            self._device.run(launcher)
+        return self._rate(self._bytes, launcher)
+
+    def load_cycles(self, cold: bool) -> float:
+        return self._cycles("chase_loads", cold, self._address, self._lines, ROUNDS)
+
+    def barrier_round_cycles(self) -> float:
+        return self._cycles("pass_barriers", False, ROUNDS)
+
+    def copy_cycles(self, cold: bool, burst: int) -> float:
+        args = self._address, self._lines, ROUNDS // burst, burst
+        return self._cycles("chase_copies", cold, *args)
+
+    def copy_gbytes_per_s(self, copies: int, copy_bytes: int, is_box: bool) -> float:
+        row_bytes = 4 * BOX_ROW_WORDS
+        rounds, rows = min(self._bytes // (copies * copy_bytes), ROUNDS), copy_bytes // row_bytes
+        args: tuple[int | bytes, ...] = self._address, copy_bytes, rounds
+        if is_box:
+            pitch = BOXES_ACROSS * row_bytes
+            view = TensorMap(4, (pitch // 4, self._bytes // pitch), (pitch,), (BOX_ROW_WORDS, rows))
+            args = self._device.encode_map(view, self._address), rows, rounds
+        name = "read_boxes" if is_box else "read_runs"
+        launcher = self._launcher(name, copies, 1, *args, tile_bytes=copy_bytes)
+        return self._rate(rounds * copies * copy_bytes, launcher)
+
+    def _launcher(
+        self, name: str, blocks: int, threads: int, *args: int | bytes, tile_bytes: int = 16 * BURST
+    ) -> Launcher:
+        shape = (blocks, 1, 1), (threads, 1, 1), None, tile_bytes + BARRIER_BYTES
+        packed = [arg if isinstance(arg, bytes) else struct.pack("Q", arg) for arg in args]
+        return self._module.launcher(PlannedLaunch(unit_for(self._gpu), name, *shape, ()), packed)
+
+    def _time_ms(self, launcher: Launcher) -> float:
+        return statistics.median(self._device.time([launcher], True)[0] for _ in range(SAMPLES))
+
+    def _rate(self, size_bytes: int, launcher: Launcher) -> float:
+        return size_bytes / (self._time_ms(launcher) - self.launch_ms()) / 1e6
+
+    def _cycles(self, name: str, cold: bool, *args: int) -> float:
+        """A warm sample finds in L2 what the one before it read."""
+        launcher = self._launcher(name, 1, 1, self._device.address(self._result), *args)
+        counts = []
+        for _ in range(1 + SAMPLES):
+            self._device.time([launcher], cold)
+            counts.append(float(self._device.download(self._result).view(np.float64)[0]))
+        return statistics.median(counts[1:])
+
+
+def calibrate(gpu: Gpu, probes: Probes) -> Gpu:
+    """`gpu`, with every figure measured that it has the hardware for."""
+    figures = {
+        "sustained_gbytes_per_s": probes.plain_read_gbytes_per_s(),
+        "launch_us": 1e3 * probes.launch_ms(),
+        "dram_latency_cycles": probes.load_cycles(cold=True),
+        "l2_latency_cycles": probes.load_cycles(cold=False),
+        "barrier_cycles": probes.barrier_round_cycles(),
+    }
+    if gpu.has_tma:
+        one, many = probes.copy_cycles(False, 1), probes.copy_cycles(False, BURST)
+        beyond_a_load = probes.copy_cycles(True, 1) - figures["dram_latency_cycles"]
+        figures["tma_latency_cycles"] = max(beyond_a_load, 0)
+        figures["copy_issue_cycles"] = max((many - one) / (BURST - 1), 1)
+    measured = gpu.model_copy(update={**figures, "calibrated": True})
+    return fit_bandwidth(measured, list(_knee(gpu, probes))) if gpu.has_tma else measured
+
+
+def _knee(gpu: Gpu, probes: Probes) -> Iterator[Observation]:
+    for kib in COPY_KIB:
+        for per_sm in COPIES_PER_SM:
+            if per_sm * (1024 * (kib + 1) + gpu.reserved_shared_bytes) > gpu.shared_bytes_per_sm:
+                continue  # they would not all be in flight
+            for is_box in (False, True):
+                point = per_sm * gpu.sm_count, 1024 * kib, is_box
+                yield Observation(*point, probes.copy_gbytes_per_s(*point))
+
+
+def entry_text(gpu: Gpu) -> str:
+    """A file of the GPU table. A GPU without TMA gets no figures for it."""
+    of_copies = ("tma_", "copy_", "box_", "knee_")
+    figures = {
+        key: round(value, 2) if isinstance(value, float) else value
+        for key, value in gpu.model_dump().items()
+        if gpu.has_tma or not key.startswith(of_copies)
+    }
+    heading = "# Up to `calibrated`, from the driver or the table; after it, by `acta calibrate`.\n"
+    return heading + yaml.safe_dump(figures, sort_keys=False)
