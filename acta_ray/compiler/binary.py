@@ -12,6 +12,7 @@ from acta_ray.spec.plan import Dim3
 class Parameter:
     size_bytes: int
     is_float: bool | None  # None where the PTX does not say, as for a struct
+    is_address: bool  # known only of a pointer that the function follows
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,16 @@ def read_entry(symbol: str, ptx: str, log: str) -> Entry:
     name = re.escape(symbol)
     declaration = re.search(rf"\.entry {name}\(([^)]*)\)([^{{]*)", ptx)
     assert declaration, f"the PTX has no entry {symbol}"
+    body = ptx[declaration.end() :].partition("\n}")[0]
     parameters = [
-        Parameter(int(bits) // 8 * int(count or 1), None if kind == "b" else kind == "f")
-        for kind, bits, count in re.findall(_VARIABLE.format(name=r"[\w$]+"), declaration[1])
+        Parameter(
+            int(bits) // 8 * int(count or 1),
+            None if kind == "b" else kind == "f",
+            _is_followed(variable, body),
+        )
+        for kind, bits, variable, count in re.findall(
+            _VARIABLE.format(name=r"([\w$]+)"), declaration[1]
+        )
     ]
     report = log.partition(f"Compiling entry function '{symbol}'")[2].partition("Compiling")[0]
 
@@ -79,6 +87,11 @@ def read_entry(symbol: str, ptx: str, log: str) -> Entry:
         max_threads=math.prod(bounds) if bounds else None,
         cluster=directive("reqnctapercluster"),
     )
+
+
+def _is_followed(parameter: str, body: str) -> bool:
+    loads = re.findall(rf"ld\.param\.\w64\s+(%\w+), \[{re.escape(parameter)}\]", body)
+    return any(re.search(rf"cvta\.to\.global\.u64\s+%\w+, {register};", body) for register in loads)
 
 
 def read_constant(symbol: str, ptx: str) -> Constant | None:

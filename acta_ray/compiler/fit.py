@@ -39,6 +39,8 @@ def require_signature(plan: Plan, binaries: Binaries, origin: str) -> None:
             if isinstance(given, Scalar | Pointer) and parameter.is_float == (not floating):
                 kinds = "here, and not in the source" if floating else "in the source, and not here"
                 raise UsageError(f"{place} is a floating-point number {kinds}; {mend}")
+            if isinstance(given, Scalar) and parameter.is_address and given.values != (0,):
+                raise UsageError(f"{place} is a pointer in the source, and a number here; {mend}")
 
 
 def require_launchable(plan: Plan, binaries: Binaries, gpu: Gpu) -> None:

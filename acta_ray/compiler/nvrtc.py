@@ -1,26 +1,21 @@
 """Builds CUBINs with CuPy's NVRTC, which needs no GPU and no driver."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distributions
-from importlib.util import find_spec
 from pathlib import Path
 
 from acta_ray.cache import cached
 from acta_ray.compiler.binary import Binary, read_constant, read_entry
+from acta_ray.compiler.diagnosis import PRELUDE, compile_failure, first_error, require_macros_kept
+from acta_ray.compiler.headers import stand_ins, system_dirs, toolkit_include_dirs
 from acta_ray.errors import SweepError, UsageError
 from acta_ray.paths import INCLUDE
-from acta_ray.records.outcome import Failure, Status
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.plan import Unit
 from acta_ray.spec.snapshot import Snapshot, cuda_files
 
-CACHE_LAYOUT = 1
-MAX_LOG_CHARS = 4000
-PRELUDE = "parameters"
-"""The file name under which the compiler reports on the prelude."""
+CACHE_LAYOUT = 2
 
 
 @dataclass(frozen=True)
@@ -63,22 +58,10 @@ def toolchain() -> str:
     return f"NVRTC {major}.{minor} ({', '.join(found)})"
 
 
-@cache
-def toolkit_include_dirs() -> tuple[Path, ...]:
-    """CuPy's copy of CUB, libcu++ and Thrust, the CUDA runtime's headers, then our stand-ins."""
-    from cuda.pathfinder import find_nvidia_header_directory
-
-    cupy = find_spec("cupy")
-    assert cupy and cupy.origin
-    cccl = Path(cupy.origin).parent / "_core" / "include" / "cupy" / "_cccl"
-    runtime = find_nvidia_header_directory("cudart")
-    folders = [cccl / library for library in ("libcudacxx", "cub", "thrust")]
-    return (Path(__file__).parent / "include", *folders, *([Path(runtime)] if runtime else []))
-
-
 def compile_unit(code: Code, unit: Unit, architecture: str) -> Binary:
     """Raises Failure if the source does not compile, and UsageError if a flag is wrong."""
-    key = (CACHE_LAYOUT, code.files.digest, code.flags, unit, architecture, toolchain())
+    tools = CACHE_LAYOUT, toolchain(), stand_ins().digest, toolkit_include_dirs()
+    key = code.files.digest, code.flags, unit, architecture, tools
     return cached("cubins", key, lambda: _compile(code, unit, architecture))
 
 
@@ -91,8 +74,9 @@ def _options(code: Code, architecture: str) -> list[str]:
     if not any(flag.lstrip("-").startswith("std=") for flag in code.flags):
         options.append("--std=c++17")
     if not any("default-device" in flag or "default-execution" in flag for flag in code.flags):
+        # Otherwise a helper without __device__, even a constexpr one, is an error.
         options.append("--device-as-default-execution-space")
-    return options + [f"-I{folder}" for folder in (*code.include_dirs(), *toolkit_include_dirs())]
+    return options + [f"-I{folder}" for folder in (*code.include_dirs(), *system_dirs())]
 
 
 def _compile(code: Code, unit: Unit, architecture: str) -> Binary:
@@ -108,6 +92,7 @@ def _compile(code: Code, unit: Unit, architecture: str) -> Binary:
         except nvrtc.NVRTCError as error:
             raise _refusal(code, unit, str(error), _log(code, program)) from None
         log, ptx = _log(code, program), nvrtc.getPTX(program).decode(errors="replace")
+        require_macros_kept(log, unit)
         constants = {}
         for name in unit.constants:
             if not (found := read_constant(nvrtc.getLoweredName(program, f"&{name}"), ptx)):
@@ -135,14 +120,7 @@ def _log(code: Code, program: int) -> str:
 
 
 def _refusal(code: Code, unit: Unit, error: str, log: str) -> Exception:
-    first = first_error(log.splitlines()) or error
     if "INVALID_OPTION" in error:
-        return UsageError(f"{code.origin}: flags: {first}; give only flags that NVRTC takes")
-    if first.startswith("__nv_name_map"):
-        names = ", ".join((*unit.functions, *unit.constants))
-        first = f"{code.source} does not define all of {names}: {first.partition('error: ')[2]}"
-    return Failure(Status.COMPILE_ERROR, first, log[:MAX_LOG_CHARS].strip())
-
-
-def first_error(lines: Sequence[str]) -> str | None:
-    return next((line.strip() for line in lines if re.search(r"\b(error|fatal) *:", line)), None)
+        cause = first_error(log) or error
+        return UsageError(f"{code.origin}: flags: {cause}; give only flags that NVRTC takes")
+    return compile_failure(log, unit, str(code.source), error)

@@ -1,0 +1,20 @@
+// IEEE 754's binary32 and binary64.
+#pragma once
+
+#ifndef FLT_MAX
+#define FLT_RADIX 2
+#define FLT_DIG 6
+#define FLT_MANT_DIG 24
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_EXP 128
+#define FLT_EPSILON 1.1920928955078125e-7f
+#define FLT_MIN 1.1754943508222875e-38f
+#define FLT_MAX 3.4028234663852886e38f
+#define DBL_DIG 15
+#define DBL_MANT_DIG 53
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_EXP 1024
+#define DBL_EPSILON 2.220446049250313e-16
+#define DBL_MIN 2.2250738585072014e-308
+#define DBL_MAX 1.7976931348623157e308
+#endif

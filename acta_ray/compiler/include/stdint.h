@@ -1,0 +1,50 @@
+// The types are those that libcu++ declares under NVRTC, so that a source may include both.
+#pragma once
+
+#define __ACTA_INTEGERS(bits, type)                                                  \
+  typedef signed type int##bits##_t, int_least##bits##_t, int_fast##bits##_t;        \
+  typedef unsigned type uint##bits##_t, uint_least##bits##_t, uint_fast##bits##_t;   \
+  namespace std {                                                                    \
+  using ::int##bits##_t;                                                             \
+  using ::int_least##bits##_t;                                                       \
+  using ::int_fast##bits##_t;                                                        \
+  using ::uint##bits##_t;                                                            \
+  using ::uint_least##bits##_t;                                                      \
+  using ::uint_fast##bits##_t;                                                       \
+  }
+__ACTA_INTEGERS(8, char)
+__ACTA_INTEGERS(16, short)
+__ACTA_INTEGERS(32, int)
+__ACTA_INTEGERS(64, long long)
+#undef __ACTA_INTEGERS
+
+typedef int64_t intptr_t, intmax_t;
+typedef uint64_t uintptr_t, uintmax_t;
+
+namespace std {
+using ::intmax_t;
+using ::intptr_t;
+using ::size_t;
+using ::uintmax_t;
+using ::uintptr_t;
+}
+
+#ifndef INT32_MAX
+#define INT8_MIN (-128)
+#define INT8_MAX 127
+#define UINT8_MAX 255
+#define INT16_MIN (-32768)
+#define INT16_MAX 32767
+#define UINT16_MAX 65535
+#define INT32_MIN (-INT32_MAX - 1)
+#define INT32_MAX 2147483647
+#define UINT32_MAX 4294967295U
+#define INT64_MIN (-INT64_MAX - 1)
+#define INT64_MAX 9223372036854775807LL
+#define UINT64_MAX 18446744073709551615ULL
+#define SIZE_MAX UINT64_MAX
+#define INT32_C(__value) __value
+#define UINT32_C(__value) __value##U
+#define INT64_C(__value) __value##LL
+#define UINT64_C(__value) __value##ULL
+#endif
