@@ -1,0 +1,52 @@
+// Stands in for libcuda. It is built against the real cuda.h, so a wrong constant, argument
+// order or width on the Python side shows.
+#include <cuda.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+CUresult cuInit(unsigned) { return CUresult(atoi(getenv("FAKE_INIT"))); }
+CUresult cuDriverGetVersion(int* version) { return *version = atoi(getenv("FAKE_CUDA")), CUDA_SUCCESS; }
+CUresult cuDeviceGetCount(int* count) { return *count = 2, CUDA_SUCCESS; }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return *device = ordinal, CUDA_SUCCESS; }
+CUresult cuGetErrorName(CUresult, const char** name) { return *name = "SOME_ERROR", CUDA_SUCCESS; }
+CUresult cuDeviceGetName(char* name, int length, CUdevice) {
+  return strncpy(name, "NVIDIA H100 80GB HBM3", length), CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: *value = 1980000; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 130; break;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: *value = 2619000; break;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: *value = 5120; break;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = 52428800; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *value = 2048; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: *value = 233472; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: *value = 65536; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = 232448; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: *value = 32; break;
+    case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: *value = 1024; break;
+    default: return CUDA_ERROR_INVALID_VALUE;
+  }
+  return CUDA_SUCCESS;
+}
+
+// Writes back what it was told, as 64-bit words.
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
+                                void* address, const cuuint64_t* dims, const cuuint64_t* strides,
+                                const cuuint32_t* box, const cuuint32_t* steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion, CUtensorMapFloatOOBfill fill) {
+  if (uintptr_t(map) % 64 || uintptr_t(address) % 16) return CUDA_ERROR_INVALID_VALUE;
+  uint64_t words[16] = {type == CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                        swizzle == CU_TENSOR_MAP_SWIZZLE_128B,
+                        interleave == CU_TENSOR_MAP_INTERLEAVE_NONE,
+                        fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                        rank, uintptr_t(address), dims[0], dims[1], strides[0], box[0], box[1],
+                        steps[0], steps[1]};
+  return memcpy(map, words, sizeof words), CUDA_SUCCESS;
+}

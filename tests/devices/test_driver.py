@@ -1,0 +1,76 @@
+"""The driver calls, against a stand-in library that is built on the real header."""
+
+import ctypes
+import os
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from cuda.pathfinder import find_nvidia_header_directory
+
+from acta_ray.devices import driver
+from acta_ray.hardware.tma import TensorMap
+from acta_ray.records.outcome import Failure
+from tests.support import acta
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    path = tmp_path_factory.mktemp("driver") / driver.LIBRARY
+    source, headers = (
+        Path(__file__).with_name("fake_driver.cpp"),
+        find_nvidia_header_directory("cudart"),
+    )
+    subprocess.run(["g++", "-shared", "-fPIC", f"-I{headers}", source, "-o", path], check=True)
+    return path
+
+
+def with_driver(library, cuda=13000, init=0):
+    fake = {"LD_LIBRARY_PATH": library.parent, "FAKE_CUDA": cuda, "FAKE_INIT": init}
+    return {**os.environ, **{name: str(value) for name, value in fake.items()}}
+
+
+def python(script, env):
+    return subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
+
+
+def test_the_drivers_figures_make_the_gpus_entry(library):
+    script = (
+        "from acta_ray.devices.driver import probe\n"
+        "from acta_ray.hardware.gpu import gpu_from_driver\n"
+        "found = probe(); gpu = gpu_from_driver(found.figures)\n"
+        "print(len(found.names), gpu.architecture, gpu.sm_count, round(gpu.peak_gbytes_per_s),"
+        " gpu.clock_mhz, gpu.shared_bytes_per_block, gpu.shared_bytes_per_sm, gpu.l2_bytes)"
+    )
+    printed = python(script, with_driver(library)).stdout
+    assert printed == "2 sm_90a 130 3352 1980.0 232448 233472 52428800\n"
+
+
+def test_a_driver_with_no_device_is_no_gpu_and_a_broken_one_is_an_error(library):
+    script = "from acta_ray.devices.driver import probe; print(probe())"
+    assert python(script, with_driver(library, init=100)).stdout == "None\n"
+    assert "does not start (SOME_ERROR)" in python(script, with_driver(library, init=803)).stderr
+
+
+@pytest.mark.parametrize(("command", "status"), [("doctor", 1), ("tune", 2)])
+def test_a_cuda_12_driver_gets_the_swap_and_no_dry_run(library, in_tmp, command, status):
+    done = acta(command, env=with_driver(library, cuda=12040))
+    assert done.returncode == status
+    assert "the driver supports CUDA 12.4" in done.stdout + done.stderr
+    assert "pip install 'cupy-cuda12x" in done.stdout + done.stderr
+
+
+def test_more_workers_than_gpus_are_refused(library, in_tmp):
+    done = acta("tune", "cluster.workers=3", env=with_driver(library))
+    assert (done.returncode, "3 exceeds the 2 GPUs" in done.stderr) == (2, True)
+
+
+def test_a_tensor_map_reaches_the_driver_whole(library, monkeypatch):
+    monkeypatch.setattr(driver, "_library", lambda: ctypes.CDLL(library))
+    tensor_map, address = TensorMap(2, (4096, 300), (8192,), (64, 16), 128), 0x7F00_0000_0100
+    words = struct.unpack("16Q", driver.encode_tensor_map(tensor_map, address))
+    assert words[:13] == (1, 1, 1, 1, 2, address, 4096, 300, 8192, 64, 16, 1, 1)
+    with pytest.raises(Failure, match="launch_error: cuTensorMapEncodeTiled"):
+        driver.encode_tensor_map(tensor_map, address + 4)

@@ -1,0 +1,124 @@
+import json
+import resource
+import signal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from acta_ray.errors import SweepError, UsageError
+from acta_ray.records.config import Config
+from acta_ray.records.entries import FORMAT, Header
+from acta_ray.records.journal import is_being_written, open_journal, parse_journal, read_journal
+from acta_ray.records.outcome import Outcome, Reading, Resources, Status, Timing
+from acta_ray.results.files import summary
+from acta_ray.results.standings import Standings
+from tests.support import ROOT
+
+
+def header(**identity):
+    identity = {"source": "sha256:1", "problem": "n=8", **identity}
+    return Header(FORMAT, "id", "k", Timing.MEASURED, ("A",), {"n": 8}, identity)
+
+
+def outcome(value):
+    return Outcome(Config(A=value), Status.OK, launch_samples_ms=((1.0, 0.5), (2.0, 0.5)))
+
+
+def write(folder, *entries):
+    with open_journal(folder, header()) as journal:
+        for entry in entries:
+            journal.append(entry)
+    return folder / "journal.jsonl"
+
+
+@settings(max_examples=30)
+@given(st.one_of(st.integers(), st.booleans(), st.floats(-1e9, 1e9), st.text()))
+def test_a_value_keeps_its_type(tmp_path_factory, value):
+    full = Outcome(
+        Config(A=value),
+        Status.STOPPED,
+        reason="two\nlines",
+        launch_samples_ms=((0.1,),),
+        resources=Resources(32, 0, 1024, 0.5),
+        readings=(Reading(sm_clock_mhz=1980, throttled_by=("power cap",)),),
+    )
+    (stored,) = read_journal(write(tmp_path_factory.mktemp("journal"), full)).log
+    assert stored == full
+    assert type(stored.params["A"]) is type(value)
+
+
+def test_a_cut_anywhere_loses_only_the_torn_line(tmp_path):
+    path = write(tmp_path, outcome(1), outcome(2))
+    data = path.read_bytes()
+    last_line = data.rindex(b"\n", 0, -1) + 1
+    for cut in range(last_line, len(data) + 1):
+        path.write_bytes(data[:cut])
+        with open_journal(tmp_path, header()) as journal:
+            is_whole = cut >= len(data) - 1
+            assert journal.history.torn_bytes == (0 if is_whole else cut - last_line)
+            journal.append(outcome(3))
+        assert [o.params["A"] for o in read_journal(tmp_path).log] == [1, *[2][:is_whole], 3]
+
+
+def test_damage_in_the_middle_is_refused_and_left_as_it_is(tmp_path):
+    path = write(tmp_path, outcome(1), outcome(2))
+    damaged = path.read_bytes().replace(b'"A":1', b'"A":', 1)
+    path.write_bytes(damaged)
+    with pytest.raises(UsageError, match="line 2 is no journal record"):
+        write(tmp_path)
+    assert path.read_bytes() == damaged
+
+
+def test_a_changed_identity_is_named_and_nothing_is_overwritten(tmp_path):
+    before = write(tmp_path, outcome(1)).read_bytes()
+    changed = header(source="sha256:2", problem="n=9", flags="-G")
+    expected = r"source, problem \(n=8 -> n=9\), flags \(none -> -G\)"
+    with pytest.raises(UsageError, match=expected), open_journal(tmp_path, changed):
+        pass
+    assert (tmp_path / "journal.jsonl").read_bytes() == before
+
+
+def test_a_journal_with_no_results_gives_way(tmp_path):
+    write(tmp_path)
+    with open_journal(tmp_path, header(problem="n=9")):
+        assert read_journal(tmp_path).header.identity["problem"] == "n=9"
+
+
+def test_there_is_one_writer_at_a_time(tmp_path):
+    with open_journal(tmp_path, header()):
+        assert is_being_written(tmp_path)
+        with pytest.raises(UsageError, match="another sweep is writing"):
+            write(tmp_path)
+    assert not is_being_written(tmp_path)
+
+
+def test_a_write_that_finds_no_room_stops_with_the_cause_and_resumes(tmp_path):
+    path = write(tmp_path, outcome(1))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 20, limits[1]))
+    try:
+        with pytest.raises(SweepError, match="File too large; mend that"):
+            write(tmp_path, outcome(2))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert [o.params["A"] for o in read_journal(write(tmp_path, outcome(2))).log] == [1, 2]
+
+
+def test_a_later_format_is_refused(tmp_path):
+    line = json.dumps({"type": "header", "format": FORMAT + 1}).encode()
+    with pytest.raises(UsageError, match="too new"):
+        parse_journal(line + b"\n", tmp_path)
+
+
+def test_format_1_opens_whole():
+    """The fixture holds made-up figures, and one record of each kind. It must never change."""
+    standings = Standings(read_journal(ROOT / "tests" / "records" / "format-1.jsonl"))
+    found = summary(standings)
+    assert found["best"]["params"] == {"BLOCK": 128, "T": "float"}
+    assert (found["best"]["time_ms"], found["best"]["gbytes_per_s"]) == (0.5, 2000)
+    assert found["baseline"]["speedup"] == 2
+    assert found["counts"] == {"ok": 2, "compile_error": 1}
+    assert (found["samples"], found["mlflow_run_id"], found["gpu"]) == (9, "abc", "Made-up GPU")
