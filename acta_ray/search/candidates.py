@@ -44,13 +44,12 @@ class Candidates:
         self._x, self._known, self._chances = self._x[rows], self._known[rows], self._chances[rows]
         self._means, self._variances = self._means[rows], self._variances[rows]
 
-    def take(self, preferred: NDArray[np.bool_]) -> int:
-        """The most promising that is left: of the `preferred`, if any of those are."""
+    def take(self) -> int:
+        """The most promising that is left."""
         if 0 < len(self._picks) <= _MAX_UPDATES:
             self._assume(self._picks[-1])
         improvements = self.improvements()
-        among = np.where(preferred, improvements, -np.inf)
-        pick = int(among.argmax() if among.max() > -np.inf else improvements.argmax())
+        pick = int(improvements.argmax())
         improvements[pick] = -np.inf
         self._picks.append(pick)
         return pick

@@ -12,11 +12,12 @@ from acta_ray.spec.checks import Indices
 
 Matrix = NDArray[np.floating[Any]]
 
-# The weight of each kind of feature before any result is in. A feature spans one unit.
-_MAGNITUDE = 1.35
-_CHOICE = 0.67
-_IDENTITY = 0.18
-_ALIGNMENT = 0.135
+# The weight of each kind of feature before any result is in. A feature spans one unit, so these
+# expect broad trends, which a few results can reveal. Chosen on benchmarks/synthetic_spaces.py.
+_MAGNITUDE = 0.4
+_CHOICE = 0.12
+_IDENTITY = 0.015
+_ALIGNMENT = 0.15
 
 _MAX_IDENTITIES = 48
 _WIDEST_ALIGNMENT = 64

@@ -14,8 +14,8 @@ from scipy.optimize import minimize
 from acta_ray.search.features import Matrix
 
 # Log-normal priors. A few dozen results cannot settle a few dozen weights alone.
-_WEIGHT_SPREAD = 0.8
-_AMPLITUDE, _AMPLITUDE_SPREAD = 1.0, 1.0
+_WEIGHT_SPREAD = 1.3
+_AMPLITUDE, _AMPLITUDE_SPREAD = 2.0, 1.0
 _NOISE, _NOISE_SPREAD = 0.018, 1.5
 _MIN_VARIANCE = 1e-5
 _FIT_STEPS = 20

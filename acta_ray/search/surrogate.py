@@ -1,8 +1,4 @@
-"""Proposes what a Gaussian process expects to improve most on the best result.
-
-The process sees smooth trends, and real spaces also have bumps that no trend predicts. So every
-third proposal is confined to the configurations one change away from a leader.
-"""
+"""Proposes what a Gaussian process expects to improve most on the best result."""
 
 import math
 from collections.abc import Iterator
@@ -25,13 +21,12 @@ from acta_ray.spec.points import as_points
 _OPENING = 8
 """Results needed before the model is asked."""
 _REFIT_GROWTH = 1.2
-_LOCAL_EVERY = 3
 _LEADERS = 5
 _SCREENED, _SCREEN_EVERY = 2048, 8
 _SHORTLIST = 96
 _MAX_PENDING = 128
 """The newest pending proposals, which the model steers clear of."""
-_HINT_WEIGHT = 0.05
+_HINT_WEIGHT = 0.02
 
 _BLAS = ThreadpoolController()
 
@@ -83,7 +78,7 @@ class Surrogate:
 
     def _guided(self, history: History, count: int) -> list[Point]:
         posterior = self._posterior(history)
-        local, rows = self._candidates(history, count)
+        rows = self._candidates(history, count)
         if not len(rows):
             return []
         worked = np.arange(len(self._evidence.points)) < self._evidence.successes
@@ -93,12 +88,9 @@ class Surrogate:
         free = ((point, row) for point, row in ranked if point not in history.taken)
         places = dict(islice(free, _SHORTLIST + 8 * (count - 1)))
         self._shortlist = rows[list(places.values())[:_SHORTLIST]]
-        places |= {point: row for row, point in enumerate(local)}
         candidates.narrow(list(places.values()))
         points = list(places)
-        is_local = np.array([point in local for point in points], bool)
-        turns = range(self._proposed, self._proposed + min(count, len(points)))
-        return [points[candidates.take(is_local & (turn % _LOCAL_EVERY == 0))] for turn in turns]
+        return [points[candidates.take()] for _ in range(min(count, len(points)))]
 
     def _posterior(self, history: History) -> Posterior:
         pending = islice(reversed(history.pending), _MAX_PENDING)
@@ -109,28 +101,19 @@ class Surrogate:
             self._next_fit = math.ceil(self._results_read * _REFIT_GROWTH)
         return Posterior(self._process, x, y)
 
-    def _candidates(self, history: History, count: int) -> tuple[dict[Point, None], Indices]:
-        """Untried single changes to the best leader that has any, and all candidates, those first.
+    def _candidates(self, history: History, count: int) -> Indices:
+        """The leaders' neighbours, the shortlist, and now and then a large random sample.
 
         The shortlist carries promising candidates from call to call, and the neighbours of its
         head let it climb towards the most promising, also in a space too large to sample well.
         """
-        local: dict[Point, None] = {}
-        parts = []
-        for leader in self._evidence.points[: self._evidence.successes]:
-            rows = self._neighbours(leader)
-            singles = as_points(rows[(rows != leader).sum(axis=1) == 1])
-            if untried := [point for point in singles if point not in history.taken]:
-                if len(local) * _LOCAL_EVERY < count:
-                    local |= dict.fromkeys(untried)
-                parts.append(rows)
-            if len(parts) == _LEADERS:
-                break
+        around = map(self._neighbours, self._evidence.points[: self._evidence.successes])
+        untried = (rows for rows in around if not history.taken.issuperset(as_points(rows)))
+        parts = list(islice(untried, _LEADERS))
         parts += [self._shortlist, *map(self._neighbours, as_points(self._shortlist[1:2]))]
         if self._proposed + count > self._next_screen:
             self._next_screen = self._proposed + count + _SCREEN_EVERY
             # A prior is called for each new candidate, and its favourites are listed already.
             size = _SCREENED // 8 if self._hints else _SCREENED
             parts.append(self._points.sample(self._rng, size + 2 * count))
-        head = np.array(list(local), np.intp).reshape(len(local), self._shortlist.shape[1])
-        return local, np.vstack([head, *parts])
+        return np.vstack(parts)

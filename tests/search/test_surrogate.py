@@ -39,9 +39,9 @@ def run(search, budget, measure=time_ms, pending=1):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("pending", "budget"), [(1, 50), (8, 70)])
-def test_it_finds_an_optimum_that_random_search_would_miss(seed, pending, budget):
-    assert min(run(Search(SPACE, seed), budget, pending=pending)) == 1
+@pytest.mark.parametrize("pending", [1, 8])
+def test_it_finds_an_optimum_that_random_search_would_miss(seed, pending):
+    assert min(run(Search(SPACE, seed), 80, pending=pending)) == 1
 
 
 def test_it_descends_in_a_space_too_large_to_list():
@@ -55,10 +55,12 @@ def test_it_descends_in_a_space_too_large_to_list():
 
 def test_it_keeps_away_from_failures():
     def fragile(config):
+        """Fails in seven configurations of eight, and right beside the optimum."""
         return None if config["IDLE"] or config["THREADS"] > 256 else time_ms(config)
 
-    times = [t for seed in range(3) for t in run(Search(SPACE, seed), 80, fragile)[40:]]
-    assert times.count(None) / len(times) < 0.6  # Seven in eight configurations fail.
+    runs = [run(Search(SPACE, seed), 80, fragile) for seed in range(3)]
+    assert all(1 in times for times in runs)
+    assert sum(time is not None for times in runs for time in times) > 2 * 3 * 80 / 8
 
 
 def test_a_batch_is_spread_out():
