@@ -9,7 +9,19 @@ from importlib import import_module
 
 from acta_ray.errors import Interrupted, SweepError, UsageError
 
-COMMANDS = ("tune", "suggest", "space", "submit", "status", "calibrate", "sync", "ui", "doctor")
+COMMANDS = (
+    "tune",
+    "suggest",
+    "space",
+    "submit",
+    "status",
+    "calibrate",
+    "compare",
+    "export",
+    "sync",
+    "ui",
+    "doctor",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -26,6 +27,31 @@ def add_settings(parser: argparse.ArgumentParser, multirun: bool = False) -> Non
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_places(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "settings",
+        nargs="+",
+        metavar="DIR",
+        help="a sweep's folder, or an MLflow run's id; tracking.uri=URI names the runs' store",
+    )
+
+
+def places(args: argparse.Namespace) -> list[dict[str, Path]]:
+    """For each place that was named, its sweeps' folders, by names that start as it was typed."""
+    from acta_ray.errors import UsageError
+    from acta_ray.records.journal import sweep_folders
+    from acta_ray.results.places import local_path
+
+    stores = [word for word in args.settings if word.startswith("tracking.uri=")]
+    found = []
+    for word in (word for word in args.settings if word not in stores):
+        path = local_path(word, stores[-1].partition("=")[2] if stores else None)
+        found.append({str(word / f.relative_to(path)): f for f in sweep_folders(path)})
+    if not found:
+        raise UsageError("no sweep is named; give a sweep's folder, or an MLflow run's id")
+    return found
 
 
 def requests(args: argparse.Namespace) -> "list[Request]":

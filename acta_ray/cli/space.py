@@ -25,8 +25,10 @@ def _space(request: "Request") -> "Space":
 
     if request.chosen("replay"):
         from acta_ray.records.recorded import read_recorded
+        from acta_ray.results.places import local_path
 
-        return Space.from_rows(read_recorded(request.settings.replay or "").outcomes)
+        path = local_path(request.settings.replay or "", request.settings.tracking.uri)
+        return Space.from_rows(read_recorded(path).outcomes)
     path = locate("kernel", request.chosen("kernel"))
     if path.suffix.lower() == ".json":  # counted whatever its language, and without its source
         from acta_ray.settings.subject import edited

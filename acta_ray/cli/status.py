@@ -9,12 +9,13 @@ HELP = "Show a sweep's progress, best so far, failures, busy GPUs and time left.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="or an MLflow run's id")
 
 
 def run(args: argparse.Namespace) -> int:
     from acta_ray.cluster.allocation import job_state
     from acta_ray.records.journal import is_being_written, read_journal, sweep_folders
+    from acta_ray.results.places import local_path
     from acta_ray.results.standings import Standings
     from acta_ray.results.status import JOB_ID, print_status
     from acta_ray.results.terminal import console
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
         job = noted.read_text().strip()
         out.print(f"SLURM job {job}: {job_state(job) or 'not in the queue'}")
     try:
-        folders = sweep_folders(args.folder)
+        folders = sweep_folders(local_path(args.folder))
     except UsageError:
         if not noted.is_file():
             raise

@@ -1,4 +1,4 @@
-"""summary.json and results.csv."""
+"""The files that a sweep's folder derives from its journal."""
 
 import csv
 import io
@@ -8,13 +8,18 @@ from typing import Any
 
 from acta_ray.errors import SweepError
 from acta_ray.measure.podium import interval_ms
+from acta_ray.records.journal import JOURNAL
 from acta_ray.records.outcome import Outcome
 from acta_ray.results.findings import warnings
+from acta_ray.results.freeze import KERNEL_FOLDER, frozen_files
+from acta_ray.results.report.page import sweep_page
 from acta_ray.results.standings import Standings, rates
+from acta_ray.results.winner import WINNER, winner_source
 
 SUMMARY = "summary.json"
 TABLE = "results.csv"
 SETTINGS = "config.yaml"
+REPORT = "report.html"
 
 
 def publish(path: Path, text: str) -> None:
@@ -78,3 +83,12 @@ def write_summary(folder: Path, content: dict[str, Any]) -> None:
 def write_results(folder: Path, standings: Standings) -> None:
     publish(folder / TABLE, csv_text(standings.columns, standings.rows()))
     write_summary(folder, summary(standings))
+    publish(folder / REPORT, sweep_page(standings))
+    if source := winner_source(folder, standings):
+        publish(folder / WINNER, source)
+
+
+def artifacts(folder: Path) -> list[str]:
+    """What a colleague needs of the folder, by relative path. The journal, last, marks it whole."""
+    frozen = [str(path.relative_to(folder)) for path in frozen_files(folder / KERNEL_FOLDER)]
+    return [REPORT, WINNER, SETTINGS, SUMMARY, TABLE, *frozen, JOURNAL]

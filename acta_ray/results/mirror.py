@@ -187,9 +187,10 @@ class Mirror:
 
     def upload(self, names: list[str]) -> None:
         try:
-            for path in (self._folder / name for name in names):
-                if path.exists():
-                    self._client.log_artifact(self._parent, str(path))
+            for name in names:
+                if (path := self._folder / name).exists():
+                    inside = name.rpartition("/")[0] or None
+                    self._client.log_artifact(self._parent, str(path), inside)
         except Exception as error:
             raise SweepError(" ".join(str(error).split())[:300]) from None
 

@@ -10,7 +10,8 @@ from typing import Any
 from rich.console import Console
 
 from acta_ray.records.config import Config
-from acta_ray.results.files import TABLE, csv_text, publish, summary, write_summary
+from acta_ray.results.files import REPORT, TABLE, csv_text, publish, summary, write_summary
+from acta_ray.results.report.page import portfolio_page
 from acta_ray.results.standings import Standings
 from acta_ray.results.terminal import plain_table, print_table, score_text
 
@@ -74,7 +75,9 @@ def write_portfolio(folder: Path, parts: Sequence[Part]) -> None:
     publish(
         folder / TABLE, csv_text(["problem", *parts[0].standings.columns], portfolio_rows(parts))
     )
-    write_summary(folder, portfolio_summary(parts))
+    content = portfolio_summary(parts)
+    write_summary(folder, content)
+    publish(folder / REPORT, portfolio_page(content))
 
 
 def print_portfolio(out: Console, parts: Sequence[Part]) -> None:
@@ -91,8 +94,7 @@ def print_portfolio(out: Console, parts: Sequence[Part]) -> None:
         out.print(
             f"\nBest single configuration: {Config(single['params']).label()}", style="bold green"
         )
-        out.print(
-            f"  Its worst loss is {single['worst_loss']:.1%} ({timing}), on {single['worst_problem']}"
-        )
+        worst = f"{single['worst_loss']:.1%} ({timing}), on {single['worst_problem']}"
+        out.print(f"  Its worst loss is {worst}")
     elif winners(parts):
         out.print("\nNo problem's winner is usable on all the problems.")

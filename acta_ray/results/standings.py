@@ -94,7 +94,7 @@ class Standings:
         return taken
 
     def yardstick(self, which: str) -> Outcome | None:
-        """The outcome of the `baseline`, or of the model's `pick`, if both it and the best are timed."""
+        """The outcome of the `baseline` or of the model's `pick`, if it and the best are timed."""
         config = getattr(self.history.starts[-1], which) if self.history.starts else None
         outcome = self.outcomes.get(config) if config else None
         return outcome if outcome and outcome.time_ms and self.best and self.is_timed else None

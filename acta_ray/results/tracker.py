@@ -9,8 +9,8 @@ from acta_ray.child import Child, ChildLost
 from acta_ray.errors import SweepError
 from acta_ray.records.entries import Tracked
 from acta_ray.records.history import History
-from acta_ray.records.journal import JOURNAL, open_journal, stored_header
-from acta_ray.results.files import SETTINGS, SUMMARY, TABLE, summary, write_summary
+from acta_ray.records.journal import open_journal, stored_header
+from acta_ray.results.files import artifacts, summary, write_summary
 from acta_ray.results.mirror import Mirror
 from acta_ray.results.standings import Standings
 from acta_ray.settings.edits import Edit, from_arguments
@@ -19,7 +19,6 @@ from acta_ray.settings.values import TrackingSettings, without_credentials
 
 FOLLOW_INTERVAL_S = 1.0
 RETRY_INTERVAL_S = 10.0
-ARTIFACTS = [JOURNAL, SETTINGS, SUMMARY, TABLE]
 
 
 def stored_tracking(history: History, arguments: Sequence[str]) -> TrackingSettings:
@@ -66,7 +65,7 @@ class Tracker:
             if self.run_id:
                 self._note_run(self.run_id)
             if self.problem is None:
-                self._child.call("upload", ARTIFACTS)
+                self._child.call("upload", artifacts(self.folder))
         except (SweepError, ChildLost) as error:
             self.problem = without_credentials(str(error))
         finally:

@@ -4,7 +4,6 @@ import os
 import socket
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
 from rich.console import Console
 
@@ -17,6 +16,7 @@ from acta_ray.records.config import Config
 from acta_ray.records.entries import Start
 from acta_ray.records.journal import Journal
 from acta_ray.records.recorded import read_recorded
+from acta_ray.results.places import local_path
 from acta_ray.results.progress import ProgressView
 from acta_ray.search.search import Search
 from acta_ray.settings.values import Settings
@@ -39,7 +39,7 @@ def make_goal(subject: Subject, settings: Settings, guests: Sequence[Config] = (
 
 
 def make_search(subject: Subject, settings: Settings) -> Search:
-    warm = _earlier_results(subject, settings.search.start_from)
+    warm = _earlier_results(subject, settings)
     timed = sorted((pair for pair in warm if pair[1]), key=lambda pair: pair[1] or 0)
     leaders = [config for config, _ in timed if config in subject.space][:MAX_EARLIER_LEADERS]
     return Search(
@@ -52,11 +52,11 @@ def make_search(subject: Subject, settings: Settings) -> Search:
     )
 
 
-def _earlier_results(subject: Subject, place: str | None) -> list[tuple[Config, float | None]]:
-    if place is None:
+def _earlier_results(subject: Subject, settings: Settings) -> list[tuple[Config, float | None]]:
+    if (place := settings.search.start_from) is None:
         return []
     try:
-        recorded = read_recorded(Path(place).expanduser())
+        recorded = read_recorded(local_path(place, settings.tracking.uri))
     except UsageError as error:
         raise UsageError(f"search.from: {error}") from None
     theirs, ours = sorted(next(iter(recorded.outcomes), ())), sorted(subject.space.params)

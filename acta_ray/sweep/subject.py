@@ -21,6 +21,7 @@ from acta_ray.records.entries import FORMAT, Header
 from acta_ray.records.outcome import Outcome, Timing
 from acta_ray.records.recorded import read_recorded
 from acta_ray.settings.request import Request
+from acta_ray.results.places import local_path
 from acta_ray.settings.values import Settings
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.rules import kernel_space
@@ -131,7 +132,7 @@ class ReplaySubject:
     workers_per_node = 1
 
     def __init__(self, path: Path, settings: Settings) -> None:
-        recorded = read_recorded(path)
+        recorded = read_recorded(local_path(path, settings.tracking.uri))
         self._outcomes, self._pace_s = recorded.outcomes, settings.measure.replay_pace_s
         past = recorded.history
         if past and past.header.timing not in (Timing.MEASURED, Timing.REPLAYED):

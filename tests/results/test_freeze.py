@@ -32,7 +32,8 @@ def project(tmp_path):
         "py/reference.py": (
             "from pathlib import Path\nimport helper\n"
             "def scale(x):\n"
-            "    return x * helper.FACTOR + int(Path(__file__).with_name('offset.txt').read_text())\n"
+            "    offset = Path(__file__).with_name('offset.txt').read_text()\n"
+            "    return x * helper.FACTOR + int(offset)\n"
         ),
     }
     for name, text in files.items():

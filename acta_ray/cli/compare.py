@@ -1,0 +1,61 @@
+"""acta compare"""
+
+import argparse
+import json
+import sys
+
+from acta_ray.cli.options import add_json, add_places, places
+from acta_ray.errors import UsageError
+
+HELP = "Compare sweeps with the first: their winners, and the configurations that they share."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_places(parser)
+    add_json(parser)
+    parser.add_argument(
+        "--fail-if-slower", action="store_true", help="exit 1 if a winner is slower, or is lost"
+    )
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=1.0,
+        metavar="PERCENT",
+        help="the least change that counts (default: 1)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from acta_ray.records.journal import read_journal
+    from acta_ray.results.comparison import Named, Verdict, pair_up, print_comparisons
+    from acta_ray.results.standings import Standings
+    from acta_ray.results.terminal import console
+
+    if not args.threshold >= 0:
+        raise UsageError(f"--threshold: {args.threshold:g} will not do; give 0 or more percent")
+    sweeps = [
+        [Named(name, Standings(read_journal(folder))) for name, folder in place.items()]
+        for place in places(args)
+    ]
+    comparisons = pair_up(sweeps, args.threshold / 100)
+    if not comparisons:
+        raise UsageError(
+            f"{sweeps[0][0].name}: one sweep has nothing to compare with; name another"
+        )
+    if args.json:
+        print(json.dumps([comparison.described() for comparison in comparisons], indent=2))
+    else:
+        print_comparisons(console(), comparisons)
+    if not args.fail_if_slower:
+        return 0
+    if worse := [c.other.name for c in comparisons if c.is_regression]:
+        print(f"acta: a regression in {', '.join(worse)}", file=sys.stderr)
+        return 1
+    for c in comparisons:  # a gate that cannot judge must not pass
+        if c.winner.verdict is Verdict.UNKNOWN or not c.other.standings.is_timed:
+            cause = c.obstacle or "a winner's time is missing, or is a prediction"
+            raise UsageError(
+                f"--fail-if-slower: cannot judge {c.other.name} by {c.reference.name}: {cause}; "
+                "compare timed sweeps of one problem"
+            )
+    return 0

@@ -1,0 +1,46 @@
+"""acta export"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from acta_ray.cli.options import add_places, places
+from acta_ray.errors import UsageError
+
+HELP = "Write sweeps as a C++ header, JSON, T4, or a bundle for acta_ray.load."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_places(parser)
+    parser.add_argument("--format", required=True, choices=("header", "json", "t4", "bundle"))
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="PATH", help="by default, standard output"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from acta_ray.records.journal import read_journal
+    from acta_ray.results.exports import json_text, t4_text
+    from acta_ray.results.header import header_text
+    from acta_ray.results.standings import Standings
+
+    if args.format == "bundle" and not args.output:
+        raise UsageError("--format bundle: a bundle is a folder; name it with -o")
+    folders = {name: folder for place in places(args) for name, folder in place.items()}
+    try:
+        if args.format == "bundle":
+            from acta_ray.lookup.bundle import write_bundle
+            from acta_ray.lookup.tuned import read_tuned
+
+            write_bundle([read_tuned(folder) for folder in folders.values()], args.output)
+            return 0
+        sweeps = {name: Standings(read_journal(folder)) for name, folder in folders.items()}
+        text = {"header": header_text, "json": json_text, "t4": t4_text}[args.format](sweeps)
+        if args.output:
+            args.output.parent.mkdir(parents=True, exist_ok=True)
+            args.output.write_text(text, encoding="utf-8")
+            return 0
+    except OSError as error:
+        raise UsageError(f"-o: {args.output}: {error.strerror}; choose another path") from None
+    sys.stdout.write(text)
+    return 0

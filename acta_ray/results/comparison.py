@@ -1,0 +1,211 @@
+"""Two sweeps side by side: is the second faster, slower, or not distinguishable?"""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from rich.console import Console
+
+from acta_ray.measure.podium import interval_ms
+from acta_ray.records.config import Config
+from acta_ray.records.outcome import Outcome, Timing
+from acta_ray.results.files import entry
+from acta_ray.results.standings import Standings
+from acta_ray.results.terminal import plain_table, print_table, score_text
+
+FEW_SAMPLES = 6
+"""Fewer give no 95% interval of the median."""
+FIRST_SAMPLE_ERROR = 0.2
+"""How far off a lone sample can be."""
+MAX_SHARED_ROWS = 10
+
+
+class Verdict(StrEnum):
+    FASTER = "faster"
+    SLOWER = "slower"
+    SAME = "not distinguishable"
+    BROKEN = "now fails"
+    MENDED = "now works"
+    UNKNOWN = "not comparable"
+
+
+@dataclass(frozen=True)
+class Named:
+    name: str
+    standings: Standings
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Outcome | None
+    after: Outcome | None
+    verdict: Verdict
+    ratio: float | None = None  # the time after, over the time before
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reference: Named
+    other: Named
+    threshold: float  # a smaller share of the time is no change, however steady
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the two sweeps' times say nothing about each other."""
+        first, second = self.reference.standings, self.other.standings
+        if Timing.NONE in (first.header.timing, second.header.timing):
+            return "a sweep has neither times nor predictions"
+        if first.is_timed != second.is_timed:
+            return "one has times and the other predictions"
+        problems = first.header.problem, second.header.problem
+        if all(problems) and problems[0] != problems[1]:
+            return "their problems differ"
+        return None
+
+    @cached_property
+    def winner(self) -> Change:
+        first, second = self.reference.standings, self.other.standings
+        if first.any_usable != second.any_usable:
+            verdict = Verdict.BROKEN if first.any_usable else Verdict.MENDED
+            return Change(first.best, second.best, verdict)
+        return self._change(first.best, second.best)
+
+    @cached_property
+    def shared(self) -> list[Change]:
+        """The configurations that both tried and that either could use, the reference's best first."""
+        first, theirs = self.reference.standings, self.other.standings.outcomes
+        ours = {**{outcome.params: outcome for outcome in first.ranked}, **first.outcomes}
+        pairs = ((outcome, theirs[config]) for config, outcome in ours.items() if config in theirs)
+        return [self._change(a, b) for a, b in pairs if a.status.usable or b.status.usable]
+
+    @property
+    def is_regression(self) -> bool:
+        """A prediction is no evidence of one."""
+        verdict, is_timed = self.winner.verdict, self.other.standings.is_timed
+        return verdict is Verdict.BROKEN or (verdict is Verdict.SLOWER and is_timed)
+
+    @property
+    def mean_ratio(self) -> float | None:
+        ratios = [change.ratio for change in self.shared if change.ratio]
+        return statistics.geometric_mean(ratios) if ratios else None
+
+    def label(self, verdict: Verdict) -> str:
+        is_about_time = verdict in (Verdict.FASTER, Verdict.SLOWER, Verdict.SAME)
+        is_predicted = is_about_time and not self.other.standings.is_timed
+        return f"predicted {verdict}" if is_predicted else verdict.value
+
+    def counts(self) -> dict[str, int]:
+        counted = Counter(change.verdict for change in self.shared)
+        return {self.label(verdict): counted[verdict] for verdict in Verdict if counted[verdict]}
+
+    def described(self) -> dict[str, Any]:
+        def side(named: Named) -> dict[str, Any]:
+            standings = named.standings
+            best = standings.best and entry(standings, standings.best)
+            return {"name": named.name, "timing": standings.header.timing.value, "best": best}
+
+        return {
+            "reference": side(self.reference),
+            "other": side(self.other),
+            "verdict": self.label(self.winner.verdict),
+            "ratio": self.winner.ratio,
+            "obstacle": self.obstacle,
+            "shared": {"counts": self.counts(), "mean_ratio": self.mean_ratio},
+        }
+
+    def _change(self, before: Outcome | None, after: Outcome | None) -> Change:
+        if before and after and before.status.usable != after.status.usable:
+            return Change(before, after, Verdict.BROKEN if before.status.usable else Verdict.MENDED)
+        if self.obstacle or not (before and after and before.score_ms and after.score_ms):
+            return Change(before, after, Verdict.UNKNOWN)
+        ratio, old, new = after.score_ms / before.score_ms, _bounds(before), _bounds(after)
+        verdict = Verdict.SAME
+        if ratio > 1 + self.threshold and new[0] > old[1]:
+            verdict = Verdict.SLOWER
+        elif 1 / ratio > 1 + self.threshold and new[1] < old[0]:
+            verdict = Verdict.FASTER
+        return Change(before, after, verdict, ratio)
+
+
+def _bounds(outcome: Outcome) -> tuple[float, float]:
+    assert outcome.score_ms
+    if not (count := len(outcome.samples_ms)):
+        return outcome.score_ms, outcome.score_ms
+    low, high = interval_ms(outcome.samples_ms)
+    doubt = 1 + FIRST_SAMPLE_ERROR / count if count < FEW_SAMPLES else 1
+    return low / doubt, high * doubt
+
+
+def pair_up(places: list[list[Named]], threshold: float) -> list[Comparison]:
+    """Each later sweep with its reference in the first place: one of its problem, if there is one.
+
+    A place alone is compared within itself, with its first sweep.
+    """
+    if len(places) == 1:
+        places = [places[0][:1], places[0][1:]]
+
+    def likeness(first: Named, second: Named) -> tuple[bool, ...]:
+        a, b = first.standings.header, second.standings.header
+        same_name = first.name.rpartition("/")[2] == second.name.rpartition("/")[2]
+        return a.problem == b.problem, same_name, a.kernel == b.kernel, a.gpu == b.gpu
+
+    return [
+        Comparison(max(places[0], key=lambda first: likeness(first, other)), other, threshold)
+        for place in places[1:]
+        for other in place
+    ]
+
+
+def print_comparisons(out: Console, comparisons: list[Comparison]) -> None:
+    table = plain_table("sweep", "kernel", "gpu", "time", "change", "verdict", "winner")
+    for name, reference in {c.reference.name: c.reference for c in comparisons}.items():
+        table.add_row(*_winner_row(reference, "", "reference"))
+        for c in (c for c in comparisons if c.reference.name == name):
+            table.add_row(*_winner_row(c.other, _percent(c.winner), c.label(c.winner.verdict)))
+    table.columns = [column for column in table.columns if any(column.cells)]
+    print_table(out, table)
+    for comparison in comparisons:
+        _print_shared(out, comparison)
+
+
+def _winner_row(named: Named, change: str, verdict: str) -> list[str]:
+    standings, header = named.standings, named.standings.header
+    best, gpu = standings.best, standings.gpu.name if standings.gpu else ""
+    title = f"{header.kernel} {Config(header.problem).label()}".strip()
+    time = score_text(best, header.timing) if best else ""
+    return [named.name, title, gpu, time, change, verdict, best.params.label() if best else "none"]
+
+
+def _percent(change: Change) -> str:
+    return f"{change.ratio - 1:+.1%}" if change.ratio else ""
+
+
+def _print_shared(out: Console, comparison: Comparison) -> None:
+    sides, shared = (comparison.reference, comparison.other), comparison.shared
+    out.print(f"\n{sides[1].name} against {sides[0].name}", style="bold")
+    if comparison.obstacle:
+        out.print(f"Their times are not comparable: {comparison.obstacle}.", style="yellow")
+    if not shared:
+        out.print("They share no usable configuration.")
+        return
+    counts = ", ".join(f"{count:,} {label}" for label, count in comparison.counts().items())
+    mean = f"; {ratio - 1:+.1%} on geometric mean" if (ratio := comparison.mean_ratio) else ""
+    out.print(f"{len(shared):,} shared configurations: {counts}{mean}.")
+    first, second = (side.standings.header.timing for side in sides)
+    table = plain_table("reference", "this sweep", "change", "verdict", "configuration")
+    broken = [change for change in shared[MAX_SHARED_ROWS:] if change.verdict is Verdict.BROKEN]
+    for change in (*shared[:MAX_SHARED_ROWS], *broken[:MAX_SHARED_ROWS]):
+        assert change.before and change.after
+        table.add_row(
+            *(
+                score_text(outcome, timing) if outcome.score_ms else outcome.status.value
+                for outcome, timing in ((change.before, first), (change.after, second))
+            ),
+            _percent(change),
+            comparison.label(change.verdict),
+            change.before.params.label(),
+        )
+    print_table(out, table)

@@ -1,0 +1,126 @@
+"""Sweeps' winners as a C++ header. Text of the user's is only ever a string literal in it."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from acta_ray.errors import UsageError
+from acta_ray.records.config import Value
+from acta_ray.results.standings import Standings
+
+_RESERVED = frozenset(
+    re.findall(
+        r"\w+",
+        """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
+        char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
+        constexpr constinit continue decltype default delete do double dynamic_cast else enum
+        explicit export extern false float for friend goto if inline int long mutable namespace new
+        noexcept not not_eq nullptr operator or or_eq private protected public register
+        reinterpret_cast requires return short signed sizeof static static_assert static_cast struct
+        switch template this thread_local throw true try typedef typeid typename typeof union
+        unsigned using virtual void volatile wchar_t while xor xor_eq
+        linux unix NULL Params Problem Choice detail select""",
+    )
+)
+
+
+def header_text(sweeps: Mapping[str, Standings]) -> str:
+    from jinja2 import Template
+
+    groups: dict[str, dict[str, list[Standings]]] = defaultdict(lambda: defaultdict(list))
+    for name, standings in sweeps.items():
+        if not standings.best:
+            cause = "nothing in it was timed" if standings.any_usable else "nothing in it is usable"
+            raise UsageError(f"{name}: has no winner, since {cause}; leave it out")
+        groups[standings.header.kernel][standings.gpu.name if standings.gpu else ""] += [standings]
+    spaces = {
+        f"{kernel}_{gpu}" if len(by_gpu) > 1 else kernel: _namespace(group)
+        for kernel, by_gpu in groups.items()
+        for gpu, group in by_gpu.items()
+    }
+    namespaces = dict(zip(_identifiers(spaces), spaces.values(), strict=True))
+    source = Path(__file__).with_name("header.h.jinja").read_text()
+    template = Template(source, trim_blocks=True, keep_trailing_newline=True)
+    guard = hashlib.sha256(repr(namespaces).encode()).hexdigest()[:12].upper()
+    return str(template.render(namespaces=namespaces, guard=guard))
+
+
+def _namespace(group: Sequence[Standings]) -> dict[str, Any]:
+    """One row for each problem. Of two sweeps of it, times beat predictions, then the faster wins."""
+    first = group[0].header
+    for header in (standings.header for standings in group):
+        if (set(header.params), set(header.problem)) != (set(first.params), set(first.problem)):
+            raise UsageError(
+                f"{first.kernel}: its sweeps differ in their parameters or in their problem's "
+                "keys; export them apart"
+            )
+    chosen: dict[tuple[Value, ...], Standings] = {}
+    for standings in sorted(group, key=lambda s: (not s.is_timed, s.best and s.best.score_ms)):
+        chosen.setdefault(tuple(standings.header.problem[key] for key in first.problem), standings)
+    winners = [standings.best for standings in chosen.values() if standings.best]
+    keys, problems = _table(list(first.problem), list(chosen))
+    params, configs = _table(first.params, [[w.params[n] for n in first.params] for w in winners])
+    rows = [
+        {
+            "problem": problem,
+            "params": config,
+            "timing": standings.header.timing.value,
+            "is_predicted": _literal(not standings.is_timed),
+            "time_ms": winner.time_ms or 0,
+            "predicted_ms": winner.predicted_ms or 0,
+        }
+        for standings, winner, problem, config in zip(
+            chosen.values(), winners, problems, configs, strict=True
+        )
+    ]
+    gpu = _literal(group[0].gpu.name if group[0].gpu else "")
+    return {
+        "kernel": _literal(first.kernel),
+        "gpu": gpu,
+        "sizes": keys,
+        "params": params,
+        "rows": rows,
+    }
+
+
+def _table(
+    names: Sequence[str], rows: Sequence[Sequence[Value]]
+) -> tuple[dict[str, str], list[str]]:
+    """Each column's C++ type by its identifier, and each row's initialisers."""
+    types = [_type(column) for column in zip(*rows, strict=True)]
+    convert: dict[str, Any] = {"const char*": str, "double": float}
+    cells = ([convert.get(t, lambda v: v)(v) for t, v in zip(types, r, strict=True)] for r in rows)
+    initialisers = [", ".join(map(_literal, row)) for row in cells]
+    return dict(zip(_identifiers(names), types, strict=True)), initialisers
+
+
+def _type(values: Sequence[Value]) -> str:
+    if any(isinstance(value, str) for value in values):
+        return "const char*"
+    if all(isinstance(value, bool) for value in values):
+        return "bool"
+    is_whole = all(isinstance(value, int) and abs(value) < 2**63 for value in values)
+    return "long long" if is_whole else "double"
+
+
+def _literal(value: Value) -> str:
+    if not isinstance(value, str):
+        return repr(value).lower()
+    data = value.encode(errors="backslashreplace")
+    escaped = re.sub(rb"[^\w .,:;=+<>()\[\]-]", lambda m: b"\\%03o" % m[0][0], data)
+    return f'"{escaped.decode()}"'
+
+
+def _identifiers(names: Iterable[str]) -> list[str]:
+    """Legal and distinct. One that is legal already is kept."""
+    found: list[str] = []
+    for name in names:
+        word = re.sub(r"\W+", "_", name, flags=re.ASCII)
+        word = word if re.match(r"[A-Za-z]|_[a-z]", word) and word[:5] != "acta_" else f"v_{word}"
+        while word in _RESERVED or word in found:
+            word += "_"
+        found.append(word)
+    return found

@@ -1,0 +1,178 @@
+"""The report's plots, as inline SVG. No text of the user's reaches them."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib import style, ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from acta_ray.records.outcome import Timing
+from acta_ray.results.report.effects import Floats
+from acta_ray.results.report.spending import gpu_seconds
+from acta_ray.results.standings import Standings
+
+MAX_DOTS = 1200
+MAX_STEPS = 400
+_DOT, _LINE, _WINNER, _ROOF = "#8da9c9", "#1d4f91", "#c2410c", "#475569"
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "acta",
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#94a3b8",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8edf3",
+    "legend.frameon": False,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), "#334155"),
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    svg: Markup
+    caption: str
+
+
+def progress(standings: Standings) -> Plot | None:
+    history, timing = standings.history, standings.header.timing
+    # An outcome that was taken back cost its time, and has no score.
+    scores = [
+        history.score_ms(o) if history.outcomes.get(o.params) is o else None for o in history.log
+    ]
+    y, x = np.array(scores, np.float64), np.arange(1.0, len(scores) + 1)
+    spent = np.cumsum([gpu_seconds(outcome, timing) for outcome in history.log])
+    across = "configurations tried"
+    if standings.is_timed and len(spent) and spent[-1]:
+        x, across = spent, f"{'recorded ' * (timing is Timing.REPLAYED)}GPU time, s"
+    x, y = x[y > 0], y[y > 0]
+    if len(y) < 2:
+        return None
+    best = np.minimum.accumulate(y)
+    steps = np.flatnonzero(np.diff(best, prepend=np.inf))
+    near_at = x[np.argmax(best <= 1.01 * best[-1])]
+    when = f"{near_at:.3g} s" if across.endswith(", s") else f"configuration {near_at:,.0f}"
+    steps = np.append(steps[:: -(1 + len(steps) // MAX_STEPS)][::-1], len(y) - 1)
+    with _axes(across, f"{timing} time, ms") as axes:
+        _dots(axes, x, y, _thinned(x, np.log(y)))
+        axes.step(x[steps], best[steps], where="post", color=_LINE, lw=2, label="best so far")
+        axes.set_xlim(left=0)
+        axes.set_yscale("log")
+        _label_log(axes.yaxis)
+        return Plot(_svg(axes), f"The search was within 1% of its final best by {when}.")
+
+
+def roofline(standings: Standings) -> Plot | None:
+    gpu, timing = standings.gpu, standings.header.timing
+    rows = [
+        (o.flops, o.bytes_moved, o.score_ms) for o in standings.ranked if o.flops and o.bytes_moved
+    ]
+    if not gpu or not rows:
+        return None
+    flops, bytes_moved, times_ms = np.array(rows, np.float64).T
+    x, y = flops / bytes_moved, flops / times_ms / 1e9
+    slope, peak = gpu.peak_gbytes_per_s / 1e3, gpu.peak_fp32_tflops
+    corners = np.array(
+        [min(x.min(), peak / slope) / 4, peak / slope, max(x.max(), peak / slope) * 4]
+    )
+    with _axes("FLOP per byte", f"{timing} TFLOP/s") as axes:
+        axes.plot(corners, np.minimum(corners * slope, peak), color=_ROOF, label="the GPU's peak")
+        _dots(axes, x, y, _thinned(np.log(x), np.log(y)))
+        _winner(axes, x[0], y[0])
+        _log_log(axes)
+        side = "bandwidth" if x[0] < peak / slope else "arithmetic"
+        return Plot(
+            _svg(axes),
+            f"The roofs are {gpu.peak_gbytes_per_s:,.0f} GB/s and {peak:.3g} fp32 TFLOP/s, without "
+            f"tensor cores. At {x[0]:.3g} FLOP per byte, {side} is the limit.",
+        )
+
+
+def agreement(standings: Standings) -> Plot | None:
+    """Only times can score a model."""
+    both = [o for o in standings.ranked if o.time_ms and o.predicted_ms]
+    if not standings.is_timed or len(both) < 2:
+        return None
+    x, y = np.array([(o.predicted_ms, o.time_ms) for o in both], np.float64).T
+    ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+    caption = f"The median prediction is off by {np.median(abs(x / y - 1)):.1%}"
+    if np.ptp(x) and np.ptp(y):
+        caption += f"; the rank correlation is {np.corrcoef(_ranks(x), _ranks(y))[0, 1]:.2f}"
+    with _axes("predicted time, ms", f"{standings.header.timing} time, ms") as axes:
+        axes.plot(ends, ends, color=_ROOF, lw=1, label="a perfect model")
+        _dots(axes, x, y, _thinned(np.log(x), np.log(y)))
+        if both[0] is standings.best:
+            _winner(axes, x[0], y[0])
+        _log_log(axes)
+        return Plot(_svg(axes), f"{caption}, over {len(both):,} configurations.")
+
+
+def _ranks(values: Floats) -> Floats:
+    """Equal values share the mean of their ranks."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(counts) - counts / 2, np.float64)[places]
+
+
+def _thinned(x: Floats, y: Floats) -> list[int]:
+    """One point for each cell of a grid, so that outliers stay and the page stays small."""
+    sides = 400.0
+    while True:
+        column, row = (np.round((v - v.min()) / (np.ptp(v) or 1) * sides) for v in (x, y))
+        kept = np.unique(column * 1000 + row, return_index=True)[1]
+        if len(kept) <= MAX_DOTS:
+            return kept.tolist()
+        sides /= 1.25
+
+
+@contextmanager
+def _axes(across: str, up: str) -> Iterator[Axes]:
+    with style.context(["default", _STYLE]):
+        yield Figure(figsize=(5.6, 3.3)).add_axes(
+            (0.13, 0.14, 0.84, 0.76), xlabel=across, ylabel=up
+        )
+
+
+def _dots(axes: Axes, x: Floats, y: Floats, kept: list[int]) -> None:
+    label = "configurations" if len(x) <= MAX_DOTS else "configurations (thinned)"
+    size = 4.5 if len(kept) < 300 else 3
+    axes.plot(x[kept], y[kept], "o", ms=size, mew=0, color=_DOT, label=label)
+
+
+def _winner(axes: Axes, x: float, y: float) -> None:
+    axes.plot([x], [y], "D", ms=6, color=_WINNER, label="winner")
+
+
+def _log_log(axes: Axes) -> None:
+    axes.set(xscale="log", yscale="log")
+    _label_log(axes.xaxis)
+    _label_log(axes.yaxis)
+
+
+def _label_log(axis: Axis) -> None:
+    """Plain numbers, and a handful of them whether the range is 2% or a millionfold."""
+    axis.axes.autoscale_view()
+    low, high = axis.get_view_interval()
+    steps = (1, 1.5, 2, 3, 5, 7) if high / low < 12 else (1, 2, 5) if high / low < 500 else (1,)
+    axis.set_major_locator(
+        ticker.MaxNLocator(5) if high / low < 3 else ticker.LogLocator(subs=steps)
+    )
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def _svg(axes: Axes) -> Markup:
+    axes.legend(loc="lower left", bbox_to_anchor=(-0.02, 1), ncols=3, handletextpad=0.4)
+    text, figure = io.StringIO(), axes.figure
+    assert isinstance(figure, Figure)
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    return Markup("<svg" + text.getvalue().partition("<svg")[2])
