@@ -24,7 +24,7 @@ class _Loader(yaml.SafeLoader):
 for _tag, _pattern in {
     "bool": "true|True|TRUE|false|False|FALSE",
     "null": "~|null|Null|NULL|",
-    "int": r"[-+]?(0|[1-9][0-9_]{0,80}|0x[0-9a-fA-F]+)",
+    "int": r"[-+]?(0|[1-9][0-9_]{0,80}|0x[0-9a-fA-F]{1,64})",
     "float": r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)",
     "merge": "<<",
 }.items():
@@ -34,7 +34,7 @@ for _tag, _pattern in {
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     try:
         if limit is not None and path.stat().st_size > limit:
-            raise UsageError(f"{path}: larger than the limit of {limit:,} bytes")
+            raise UsageError(f"{path}: larger than the limit of {limit:,} bytes; check the path")
         return path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}; check the path") from None
@@ -42,13 +42,9 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping that the file holds."""
+    data = read_bytes(path, MAX_FILE_BYTES)
     try:
-        loader = _Loader(read_bytes(path, MAX_FILE_BYTES))
-        root = loader.get_single_node()
-        if not isinstance(root, yaml.MappingNode):
-            raise UsageError(f"{path}: holds no keys; write lines such as `name: value`")
-        _inspect(root, path)
-        document: dict[str, Any] = loader.construct_document(root)
+        document = _load(data, path)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UsageError(
@@ -57,8 +53,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         ) from None
     except yaml.YAMLError as error:
         raise UsageError(f"{path}: {str(error).splitlines()[0]}; save it as UTF-8") from None
-    except RecursionError:
-        raise UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH}") from None
+    if not isinstance(document, dict):
+        raise UsageError(f"{path}: holds no keys; write lines such as `name: value`")
     return document
 
 
@@ -88,7 +84,26 @@ def read_json(path: Path) -> dict[str, Any]:
     return document
 
 
-def _inspect(root: yaml.Node, path: Path) -> None:
+def _load(text: bytes | str, path: Path | str) -> Any:
+    loader = _Loader(text)
+    try:
+        root = loader.get_single_node()
+    except RecursionError:
+        raise _too_deep(path) from None
+    if root is None:
+        return None
+    _inspect(root, path)
+    try:
+        return loader.construct_document(root)
+    except (ValueError, LookupError, AttributeError):  # how PyYAML fails on `!!int many`
+        raise UsageError(f"{path}: a value does not suit its !! tag; remove the tag") from None
+
+
+def _too_deep(path: Path | str) -> UsageError:
+    return UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH}; flatten it")
+
+
+def _inspect(root: yaml.Node, path: Path | str) -> None:
     """Refuses a key given twice, and aliases that expand past the limits."""
     stack: list[tuple[yaml.Node, int]] = [(root, 0)]
     for _ in range(MAX_NODES):
@@ -96,7 +111,7 @@ def _inspect(root: yaml.Node, path: Path) -> None:
             return
         node, depth = stack.pop()
         if depth > MAX_DEPTH:
-            raise UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH}")
+            raise _too_deep(path)
         if isinstance(node, yaml.SequenceNode):
             stack += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
@@ -116,6 +131,6 @@ def parse_value(text: str) -> Any:
     """A value typed on the command line. What is not plain YAML stays text."""
     try:
         plain = text.lstrip().startswith("[") or not set(text) & set(":#&!|>\n")
-        return yaml.load(text, _Loader) if plain else text
-    except (yaml.YAMLError, RecursionError):
+        return _load(text, "the command line") if plain else text
+    except yaml.YAMLError:
         return text

@@ -22,6 +22,8 @@ _MENDS = {
     "int_type": "write a whole number",
     "model_type": "write a mapping, as in {key: value}",
     "path_type": "write a path",
+    "string_pattern_mismatch": "use letters, digits, _, . and -",
+    "string_too_short": "write some text",
     "string_type": "write text",
     "tuple_type": "write a list, as in [a, b]",
 }
@@ -62,8 +64,9 @@ class Node(BaseModel):
         try:
             return cls.model_validate(raw)
         except ValidationError as error:
-            # Pydantic also calls a list too short when its only item was refused.
-            found = [d for d in error.errors() if d["type"] != "too_short" or not d["input"]]
+            # Pydantic also calls a list too short when one of its items was refused.
+            details = error.errors()
+            found = [detail for detail in details if detail["type"] != "too_short"] or details
             lines = [f"{origin}: {_explain(detail)}" for detail in found]
             raise UsageError("\n".join(lines[:MAX_REPORTED])) from None
 
@@ -75,7 +78,7 @@ def at_key(key: object, message: str) -> PydanticCustomError:
 
 def key_path(location: Sequence[int | str]) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
-    return "".join(steps).removeprefix(".").replace(".[key]", "")
+    return "".join(steps).removeprefix(".").replace(".[key]", "").replace(".*", "")
 
 
 def _explain(detail: ErrorDetails) -> str:
@@ -85,6 +88,10 @@ def _explain(detail: ErrorDetails) -> str:
         location, message = (*location, context["key"]), context["message"]
     elif kind == "value_error":
         message = str(context["error"])
+    elif kind in ("too_short", "too_long"):
+        limit = context.get("min_length", context.get("max_length"))
+        mend = f"give at {'least' if kind == 'too_short' else 'most'} {limit}"
+        message = f"has {context['actual_length']} items; {mend}"
     elif kind == "missing":
         message = "missing; add it"
     elif kind == "literal_error":

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from acta_ray.devices.device import DeviceArray
@@ -45,21 +46,38 @@ def _decoding(xp: Any, dtype: DType) -> DeviceArray:
         return xp.asarray(bits.view(dtype).astype(np.float32))
 
 
+def _as_stored(expected: Array, dtype: DType, exact: bool) -> Array:
+    """Narrow floats stay in float32, and unless `exact`, unrounded: the error includes rounding."""
+    if not is_float(dtype) and expected.dtype.kind == "f":
+        expected = np.rint(expected)
+    with np.errstate(invalid="ignore", over="ignore"):
+        if not _is_narrow(dtype):
+            return expected.astype(dtype)
+        wide = expected.astype(np.float32)
+        rounded = wide.astype(dtype).astype(np.float32)
+    return rounded if exact else np.where(np.isinf(rounded), rounded, wide)
+
+
+def _shown(value: Any) -> str:
+    number = value.item()
+    return str(int(number)) if isinstance(number, int) else f"{number:.9g}"
+
+
 class Target:
     """One output's expected values, flat, and how near the output must come."""
 
     def __init__(self, buffer: Buffer, expected: Array, shape: tuple[int, ...]) -> None:
         self.name, self.dtype, self.shape = buffer.name, buffer.dtype, shape
-        with np.errstate(invalid="ignore", over="ignore"):
-            self.values = expected.astype(np.float32 if _is_narrow(self.dtype) else self.dtype)
-        self.values = self.values.ravel()
+        self.rtol = DEFAULT_RTOL.get(self.dtype.name, 0.0) if buffer.rtol is None else buffer.rtol
+        self.values = _as_stored(expected.ravel(), self.dtype, not (self.rtol or buffer.atol))
         sizes = np.abs(self.values if is_float(self.dtype) else self.values.astype(np.float64))
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
         self.largest = float(sizes.max()) if sizes.size else 1.0
-        self.rtol = DEFAULT_RTOL.get(self.dtype.name, 0.0) if buffer.rtol is None else buffer.rtol
         # Where terms cancel, the error follows the size of the terms, not of the result.
         typical = np.median(sizes[:: 1 + sizes.size // _TYPICAL_SAMPLE]) if sizes.size else 0.0
         self.atol = self.rtol * float(typical) if buffer.atol is None else buffer.atol
+        if buffer.atol is None and self.rtol and _is_narrow(self.dtype):  # rounding near zero
+            self.atol = max(self.atol, float(ml_dtypes.finfo(self.dtype).smallest_subnormal) / 2)
 
     def compare(self, xp: Any, raw: DeviceArray, expected: DeviceArray) -> Closeness:
         """`raw` holds the output's bytes, and `expected` is `values` on the same device."""
@@ -75,7 +93,7 @@ class Target:
             if count and not wrong_count:
                 at = int(wrong.argmax())
                 index = ", ".join(map(str, np.unravel_index(start + at, self.shape)))
-                first = f"{self.name}[{index}] is {got[at].item():.9g}, not {wanted[at].item():.9g}"
+                first = f"{self.name}[{index}] is {_shown(got[at])}, not {_shown(wanted[at])}"
             wrong_count += count
         mismatch = f"{wrong_count} of {self.values.size} values of {self.name} differ: {first}"
         error = None if largest is None else largest / self.largest

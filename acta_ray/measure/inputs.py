@@ -43,7 +43,7 @@ def inputs_key(kernel: Kernel, plan: Plan) -> str:
 
 def make_inputs(kernel: Kernel, plan: Plan) -> Inputs:
     wanted = {buffer.name: buffer for buffer in plan.buffers if buffer.role in ("in", "inout")}
-    open_scalars = [scalar.name for scalar in _scalars(plan.args) if scalar.values is None]
+    open_scalars = {s.name: s for s in _scalars(plan.args) if s.values is None}
     made = _call_inputs(kernel, plan, [*wanted, *open_scalars])
     arrays = {}
     for name, buffer in wanted.items():
@@ -57,7 +57,8 @@ def make_inputs(kernel: Kernel, plan: Plan) -> Inputs:
         if name not in arrays and name not in made:
             mend = "return it, or give it a value or a shape under args"
             raise UsageError(f"{kernel.origin}: inputs: nothing gives {name}; {mend}")
-    return Inputs(arrays, {name: np.asarray(made[name]).item() for name in open_scalars})
+    where = f"{kernel.origin}: inputs"
+    return Inputs(arrays, {n: _number(made[n], s, where) for n, s in open_scalars.items()})
 
 
 def filled(buffer: Buffer) -> Array:
@@ -72,7 +73,8 @@ def filled(buffer: Buffer) -> Array:
         return (np.arange(count) + numbers[0]).astype(buffer.dtype).reshape(buffer.shape)
     first, second = numbers
     if kind == "uniform" and not floating:
-        values = rng.integers(int(first), max(int(second), int(first) + 1), count)
+        widest = np.uint64 if second > 2**63 else np.int64
+        values = rng.integers(int(first), max(int(second), int(first) + 1), count, widest)
         return values.astype(buffer.dtype).reshape(buffer.shape)
     parts = 2 if buffer.dtype.kind == "c" else 1
     precision = np.dtype(np.float64 if buffer.dtype.itemsize == 8 * parts else np.float32)
@@ -108,6 +110,12 @@ def _call_inputs(kernel: Kernel, plan: Plan, known: list[str]) -> Mapping[str, A
     return made
 
 
+def _number(raw: Any, scalar: Scalar, where: str) -> Value:
+    single = Buffer(scalar.name, scalar.dtype, (1,), "in", None, False, None, None)
+    number: Value = _conform(raw, single, where).item()
+    return number
+
+
 def _conform(raw: Any, buffer: Buffer, where: str) -> Array:
     try:
         array = host_array(raw)
@@ -118,7 +126,7 @@ def _conform(raw: Any, buffer: Buffer, where: str) -> Array:
     if array.shape != shape and not flattened:
         raise UsageError(
             f"{where}: {buffer.name} holds an array of shape {array.shape}, where the problem "
-            f"needs {shape}. Match them; data for a `check` of another size needs `inputs`"
+            f"needs {shape}; match them (data for a `check` of another size needs `inputs`)"
         )
     with np.errstate(invalid="ignore"):
         typed = array.astype(buffer.dtype, copy=False)

@@ -9,6 +9,7 @@ import numpy as np
 from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.measure.inputs import Inputs
 from acta_ray.spec.arguments import Array, host_array
+from acta_ray.spec.dtypes import is_float
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.plan import Argument, Buffer, MapArgument, Plan, Pointer, Scalar, Struct
@@ -19,10 +20,9 @@ Outputs = Mapping[str, Array]
 class Fields(dict[str, Any]):
     """A struct argument, read as `p.scale` or `p["scale"]`."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(name)
-        return self[name]
+    def __getattribute__(self, name: str) -> Any:
+        # A field comes before a method, since `values` is a likely name.
+        return self[name] if name in self else super().__getattribute__(name)
 
 
 def _arguments(
@@ -50,12 +50,22 @@ def _arguments(
 
 def check_functions(kernel: Kernel, plan: Plan) -> None:
     """Loads the user's functions, and refuses one that asks for what nothing defines."""
-    for function in (kernel.inputs, kernel.compare):
-        if function:
-            function.takes()
+    given = dict.fromkeys([*plan.problem, *plan.config])
+    arguments = given | dict.fromkeys(kernel.args)
+    if kernel.inputs:
+        kernel.inputs.select({}, given | {"rng": None})
     if kernel.reference:
-        names = [*plan.problem, *plan.config, *kernel.args]
-        kernel.reference.select({}, dict.fromkeys(names))
+        kernel.reference.select({}, arguments)
+    if kernel.compare:
+        kernel.compare.select({}, arguments | _leading(kernel.compare, None, None))
+
+
+def _leading(compare: UserFunction, actual: Any, expected: Any) -> dict[str, Any]:
+    """Its first two parameters, whatever their names."""
+    if len(compare.takes()) < 2:
+        mend = f"write it as {compare.name}(actual, expected)"
+        raise UsageError(f"{compare.where}: takes too few arguments; {mend}")
+    return dict(zip(compare.takes(), (actual, expected), strict=False))
 
 
 def reference_key(reference: UserFunction, plan: Plan, inputs: Inputs) -> str:
@@ -73,10 +83,18 @@ def _copier(inputs: Inputs, copy: Callable[[Array], Any]) -> Callable[[Buffer], 
 
 
 def run_reference(kernel: Kernel, plan: Plan, inputs: Inputs, xp: Any) -> Outputs:
-    """What each output must hold. The function gets copies, as `xp` arrays."""
+    """What each output must hold. The function gets copies, as `xp` arrays.
+
+    CuPy has no fp8, so on a GPU those come as float32.
+    """
     function = kernel.reference
     assert function
-    returned = function(**_arguments(function, plan, inputs, _copier(inputs, xp.array)))
+
+    def copy(array: Array) -> Any:
+        is_fp8 = is_float(array.dtype) and array.itemsize == 1
+        return xp.array(array.astype(np.float32) if is_fp8 and xp is not np else array)
+
+    returned = function(**_arguments(function, plan, inputs, _copier(inputs, copy)))
     outputs = {buffer.name: buffer for buffer in plan.buffers if buffer.is_output}
     example = f"return {{{', '.join(f'{name!r}: ...' for name in outputs)}}}"
     if not isinstance(returned, Mapping):
@@ -108,9 +126,7 @@ def run_compare(
     compare: UserFunction, plan: Plan, inputs: Inputs, actual: Outputs, expected: Outputs | None
 ) -> str | None:
     """Why the user's function rejects the outputs, if it does."""
-    if len(compare.takes()) < 2:
-        raise UsageError(f"{compare.where}: write it as {compare.name}(actual, expected)")
-    leading = dict(zip(compare.takes(), (actual, expected), strict=False))
+    leading = _leading(compare, actual, expected)
     named = _arguments(compare, plan, inputs, _copier(inputs, np.array), **leading)
     try:
         verdict = compare(**named)

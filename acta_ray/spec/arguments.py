@@ -1,5 +1,6 @@
 """A kernel's arguments, as a description declares them."""
 
+import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from acta_ray.schema import Node, at_key
-from acta_ray.spec.dtypes import canonical
+from acta_ray.spec.dtypes import canonical, dtype_of
 from acta_ray.spec.fields import Formula, Formulas, Name
 
 Role = Literal["in", "out", "inout", "scratch"]
@@ -27,9 +28,14 @@ def host_array(raw: Any) -> Array:
     """A NumPy, CuPy or PyTorch array as a contiguous one on the host."""
     if hasattr(raw, "detach"):
         raw = raw.detach().cpu()
-    elif hasattr(raw, "__cuda_array_interface__"):
+        if (name := str(raw.dtype).removeprefix("torch.")).startswith(("bfloat", "float8")):
+            raw = raw.float().numpy().astype(dtype_of(name))  # PyTorch exports neither to NumPy
+    elif hasattr(raw, "__cuda_array_interface__") and hasattr(raw, "get"):
         raw = raw.get()
-    array = np.ascontiguousarray(raw)
+    try:
+        array = np.ascontiguousarray(raw)
+    except ValueError:
+        raise ValueError("has rows of unequal length; give an array of numbers") from None
     if canonical(array.dtype.name) is None:
         raise ValueError(f"holds {array.dtype} values; give an array of numbers")
     return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -55,7 +61,12 @@ class Fill(Node):
             "normal": {"normal": [0, 1]},
             "arange": {"arange": 0},
         }
-        return named.get(str(raw), {"constant": raw})
+        if not isinstance(raw, str):
+            return {"constant": raw}
+        for close in difflib.get_close_matches(raw.lower(), named, 1, cutoff=0.8):
+            if close != raw.lower():
+                raise ValueError(f"{raw} is no fill; did you mean {close}, or {{constant: {raw}}}?")
+        return named.get(raw.lower(), {"constant": raw})
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -73,7 +84,7 @@ class MapSpec(Node):
     """A tensor map over an array. `box` is in the order of the array's shape."""
 
     of: Name
-    box: Formulas
+    box: Annotated[Formulas, Field(min_length=1)]
     swizzle: Formula | None = None
 
 
@@ -95,7 +106,7 @@ class Arg(Node):
     data: Annotated[Array, PlainValidator(host_array)] | None = None
     constant: bool = False
     tolerance: Tolerance | None = None
-    value: Formulas | None = None
+    value: Annotated[Formulas, Field(min_length=1)] | None = None
     fields: Annotated[tuple["Arg", ...], Field(min_length=1)] | None = None
     tensor_map: MapSpec | None = None
 
@@ -136,6 +147,8 @@ class Arg(Node):
         typed_by_data = self.file or self.data is not None
         if self.dtype is None and "dtype" in _KEYS[self.kind] and not typed_by_data:
             raise at_key("dtype", f"missing; add the type of {self.name}, such as float32")
+        if any(field.constant for field in self.fields or ()):
+            raise at_key("fields", "a __constant__ array is no field; list it under args")
         if self.kind is not ArgKind.ARRAY:
             return self
         if self.role is None:
@@ -144,6 +157,8 @@ class Arg(Node):
             raise at_key(stored[1], f"{self.name} has both {' and '.join(stored)}; keep one")
         if stored and self.role == "out":
             raise at_key(stored[0], "an `out` array starts poisoned; use role: inout to fill it")
+        if self.role == "scratch" and stored and not self.fill:
+            raise at_key(stored[0], "a `scratch` array takes only a fill; use role: inout")
         if self.constant and self.role != "in":
             raise at_key("role", "a __constant__ array is read-only; write role: in")
         return self

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
 
+from acta_ray.errors import spelling_hint
 from acta_ray.records.config import Value
 from acta_ray.schema import Node, at_key
 from acta_ray.spec.arguments import Arg, Tolerance
-from acta_ray.spec.dtypes import canonical, dtype_of
+from acta_ray.spec.dtypes import TYPE_NAMES, canonical
 from acta_ray.spec.fields import Dim3, Formula, Formulas, Name, Texts, as_list
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.queues import Queue
@@ -26,7 +27,8 @@ def _values(raw: Any) -> tuple[Value, ...]:
     try:
         return parameter_values(raw, "")
     except ValueError as error:
-        raise ValueError(str(error).removeprefix(": ")) from None
+        key, _, message = str(error).partition(": ")
+        raise (at_key(key[1:], message) if key else ValueError(message)) from None
 
 
 def _one_value(raw: Any) -> Value:
@@ -52,7 +54,7 @@ class Launch(Node):
     cluster: Dim3 | None = None
     shared_bytes: Formula | None = None
     function: str | None = None
-    args: tuple[Name, ...] | None = None
+    args: Annotated[tuple[Name, ...], BeforeValidator(as_list)] | None = None
     defines: Definitions = Field(default_factory=dict)
 
 
@@ -85,6 +87,8 @@ class NamedProblem(Node):
     @classmethod
     def shorthand(cls, raw: Any) -> Any:
         if not isinstance(raw, Mapping) or "problem" in raw:
+            return raw
+        if any(isinstance(value, Mapping) for value in raw.values()):  # `problem`, misspelt
             return raw
         own = {key: value for key, value in raw.items() if key in ("name", "weight")}
         return {**own, "problem": {key: value for key, value in raw.items() if key not in own}}
@@ -123,6 +127,8 @@ class Description(Node):
     @classmethod
     def shorthand(cls, raw: Any) -> Any:
         if isinstance(raw, Mapping) and isinstance(raw.get("launch"), list | tuple):
+            if "launches" in raw:
+                raise at_key("launch", "both `launch` and `launches` are given; keep one")
             return {"launches" if key == "launch" else key: value for key, value in raw.items()}
         return raw
 
@@ -135,9 +141,12 @@ class Description(Node):
     @classmethod
     def _tolerance_by_type(cls, raw: Any) -> Any:
         if not isinstance(raw, Mapping):
-            return raw
-        by_type = {dtype_of(k).name: v for k, v in raw.items() if isinstance(v, Mapping)}
-        for_all = {key: value for key, value in raw.items() if not isinstance(value, Mapping)}
+            raise ValueError(f"{reprlib.repr(raw)} will not do; write {{rtol: 1e-3, atol: 1e-6}}")
+        by_type = {name: value for key, value in raw.items() if (name := canonical(key))}
+        for_all = {key: value for key, value in raw.items() if not canonical(key)}
+        for key in for_all.keys() - Tolerance.model_fields.keys():
+            hint = spelling_hint(str(key), [*Tolerance.model_fields, *TYPE_NAMES])
+            raise at_key(key, f"unknown key; {hint}")
         return {ANY: for_all, **by_type}
 
     @field_validator("model", mode="plain")

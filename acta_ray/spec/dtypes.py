@@ -1,5 +1,6 @@
 """Element types, by the names that C++, NumPy and people give them."""
 
+import re
 from typing import Any
 
 import ml_dtypes
@@ -29,6 +30,7 @@ _TYPES = {
     "complex64": ("float2", "c64"),
     "complex128": ("double2", "c128"),
 }
+TYPE_NAMES = tuple(_TYPES)
 _CANONICAL = {spelling: name for name, rest in _TYPES.items() for spelling in (name, *rest)}
 _HEADERS = {
     "float16": "cuda_fp16.h",
@@ -45,8 +47,16 @@ def canonical(name: object) -> str | None:
     return _CANONICAL.get(" ".join(str(name).lower().split()))
 
 
+def is_vector_type(name: object) -> bool:
+    return bool(re.fullmatch(r"(u?(char|short|int|long|longlong)|float|double)[1-4]", str(name)))
+
+
 def dtype_of(name: object) -> DType:
     known = canonical(name)
+    if known is None and is_vector_type(name):
+        raise UsageError(
+            f"{name} is a vector; write its element's type, and its lanes in the shape"
+        )
     if known is None:
         raise UsageError(f"{name!r} is not a type; {spelling_hint(str(name), _TYPES)}")
     return np.dtype(getattr(ml_dtypes, known, known))

@@ -10,7 +10,7 @@ from acta_ray.errors import UsageError, spelling_hint
 
 MAX_LENGTH = 2000
 MAX_BITS = 256
-"""The size past which a power, product or shift is refused."""
+"""The size past which a power, a shift or a named value is refused."""
 
 
 def _within_limit(bits: float) -> None:
@@ -103,11 +103,12 @@ class _Guard(ast.NodeTransformer):
         return super().generic_visit(node)
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        if not isinstance(node.value, int | float | str):
-            raise UsageError(f"{node.value!r} is not allowed; use a number or quoted text")
+        value = node.value
+        if not isinstance(value, int | float | str):
+            raise UsageError(f"{value!r} is not allowed; use a number or quoted text")
         # 1e6 is how people write a million.
-        whole = isinstance(node.value, float) and node.value.is_integer() and node.value < 2**63
-        return ast.Constant(int(node.value)) if whole else node
+        whole = isinstance(value, float) and value.is_integer() and value < 2**63
+        return ast.Constant(int(value)) if whole else node
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if node.id in _TRUTHS:
@@ -149,7 +150,7 @@ def _compile(text: str) -> tuple[tuple[str, ...], Callable[..., Any]]:
         c_style = any(token in text.replace("!=", "") for token in ("&&", "||", "!", "?"))
         mend = "write and, or, not, and `a if test else b`" if c_style else "write it as in Python"
         raise UsageError(f"`{text}` is not an expression ({error.msg}); {mend}") from None
-    except RecursionError:
+    except (RecursionError, MemoryError):  # the second is the parser's stack
         raise UsageError(f"`{text[:40]}...` is nested too deeply; split it") from None
     except UsageError as error:
         raise UsageError(f"in `{text}`: {error}") from None
@@ -196,6 +197,17 @@ class Expr:
         if isinstance(value, int | float):
             return value
         raise self.error(f"`{self.text}` gives {value!r}; make it a number")
+
+    def single(self, scope: Mapping[str, Any]) -> bool | int | float | str:
+        """A value for others to build on: bounded, so that a chain of names stays small."""
+        value = self(scope)
+        if not isinstance(value, int | float | str):
+            raise self.error(f"`{self.text}` gives a {type(value).__name__}; write one number")
+        if isinstance(value, int) and value.bit_length() > MAX_BITS + 1:
+            raise self.error(f"`{self.text}` exceeds the limit of 2**{MAX_BITS}; lower it")
+        if isinstance(value, str) and len(value) > MAX_LENGTH:
+            raise self.error(f"`{self.text}` exceeds the limit of {MAX_LENGTH} letters; shorten it")
+        return value
 
     def require(self, known: Sequence[str]) -> None:
         """Refuses the expression if it reads a name that is not `known`."""

@@ -15,6 +15,8 @@ _REFUSED = {
     "-include": _HIDDEN,
     "--pre-include": _HIDDEN,
 }
+# NVRTC behaves as if it had these, and refuses them.
+_NVCC_HABITS = ("-O2", "-O3", "--expt-relaxed-constexpr")
 
 
 def split_flags(flags: Sequence[str], where: str) -> tuple[tuple[str, ...], list[Path]]:
@@ -33,6 +35,6 @@ def split_flags(flags: Sequence[str], where: str) -> tuple[tuple[str, ...], list
             raise UsageError(f"{where}: {word}: {mend}")
         if word.startswith(("-I", "--include-path=")):
             folders.append(Path(word.removeprefix("-I").removeprefix("--include-path=")))
-        elif word != "-O3":  # an nvcc habit: NVRTC always optimises, and refuses the flag
+        elif word not in _NVCC_HABITS:
             kept.append(word)
     return tuple(kept), folders

@@ -8,15 +8,16 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
 from acta_ray.errors import UsageError, spelling_hint
-from acta_ray.spec.snapshot import Snapshot, python_files
+from acta_ray.spec.fingerprint import fingerprint
+from acta_ray.spec.snapshot import Snapshot, existing_path, python_files
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,7 @@ class UserFunction:
     def parse(cls, raw: Any) -> "UserFunction":
         if callable(raw):
             pickled = _pickle(raw)
-            code = getattr(raw, "__code__", None)
-            digest = hashlib.sha256(_behaviour(code).encode() if code else pickled).hexdigest()
+            digest = hashlib.sha256(fingerprint(raw).encode()).hexdigest()
             return cls(getattr(raw, "__name__", "callable"), pickled=pickled, digest=digest)
         file, _, name = raw.rpartition(":") if isinstance(raw, str) else ("", "", "")
         if not file or not name.strip().isidentifier():
@@ -46,9 +46,7 @@ class UserFunction:
         """This function with its files read, so that later edits cannot reach the sweep."""
         if self.path is None:
             return replace(self, where=where)
-        path = (folder / self.path.expanduser()).resolve()
-        if not path.is_file():
-            raise UsageError(f"{where}: no file {path}; paths are relative to the description")
+        path = existing_path(self.path, folder, where)
         files = python_files(path)
         digest = f"{self.name}:{files.content_digest}"
         return replace(self, path=path, files=files, digest=digest, where=where)
@@ -96,13 +94,18 @@ _VARIADIC = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
 
 def _pickle(function: Callable[..., Any]) -> bytes:
     """With the code of its own module, unless that is installed: a worker may not find it."""
-    module = inspect.getmodule(function)
-    own = "-packages" not in (getattr(module, "__file__", None) or "-packages")
-    own = own and function.__module__ not in cloudpickle.list_registry_pickle_by_value()
+    module = inspect.getmodule(function.func if isinstance(function, partial) else function)
+    name, file = getattr(module, "__name__", ""), getattr(module, "__file__", None) or "-packages"
+    own = not (
+        "-packages" in file
+        or name.partition(".")[0] in sys.stdlib_module_names
+        or name in cloudpickle.list_registry_pickle_by_value()
+    )
     try:
         if own:
             cloudpickle.register_pickle_by_value(module)
-        return pickle.dumps(([str(Path(p).absolute()) for p in sys.path], cloudpickle.dumps(function)))
+        folders = [str(Path(folder).absolute()) for folder in sys.path]
+        return pickle.dumps((folders, cloudpickle.dumps(function)))
     except Exception as error:
         raise ValueError(f"cannot be sent to a worker ({error}); use plain data") from None
     finally:
@@ -110,15 +113,16 @@ def _pickle(function: Callable[..., Any]) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _behaviour(code: CodeType) -> str:
-    """The code without its file and lines, which differ each time a notebook's cell runs."""
-    constants = [_behaviour(c) if isinstance(c, CodeType) else c for c in code.co_consts]
-    return repr((code.co_code, code.co_names, constants))
-
-
 @cache
 def _signature(function: UserFunction) -> inspect.Signature:
-    return inspect.signature(_load(function))
+    loaded = _load(function)
+    try:
+        return inspect.signature(loaded)
+    except ValueError:
+        mend = "wrap it in a function that names them"
+        raise UsageError(
+            f"{function.where}: {function.name} hides its parameters; {mend}"
+        ) from None
 
 
 @cache
@@ -138,7 +142,8 @@ def _load(function: UserFunction) -> Callable[..., Any]:
             f"{function.where}: {function.path} has no function {function.name}; "
             f"{spelling_hint(function.name, callables)}"
         )
-    return callables[function.name]
+    found: Callable[..., Any] = callables[function.name]
+    return found
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from acta_ray.spec.flags import split_flags
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.names import check_names
 from acta_ray.spec.scope import Scope, evaluate_problem, gpu_values
-from acta_ray.spec.snapshot import MAX_SOURCE_BYTES, Snapshot, cuda_files
+from acta_ray.spec.snapshot import MAX_SOURCE_BYTES, Snapshot, cuda_files, existing_path
 
 CHECK_SM_COUNT = 2
 """The SMs that a check problem is planned for: so few that each block wraps its rings."""
@@ -75,7 +76,7 @@ class Kernel:
 
     def check_problem(self, config: Config, gpu: Gpu) -> Problem:
         scope = self.scope(config, gpu)
-        changes = {name: e(scope) for name, e in (self.description.check or {}).items()}
+        changes = {name: e.single(scope) for name, e in (self.description.check or {}).items()}
         return evaluate_problem(self.description.problem, changes)
 
     def params_behind(self, names: Iterable[str]) -> tuple[str, ...]:
@@ -93,11 +94,7 @@ def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
     check_names(description, origin)
 
     def existing(path: Path, key: str, is_folder: bool = False) -> Path:
-        full = (folder / path.expanduser()).resolve()
-        if not (full.is_dir() if is_folder else full.is_file()):
-            kind = "folder" if is_folder else "file"
-            raise UsageError(f"{origin}: {key}: no {kind} {full}; write its path from {folder}")
-        return full
+        return existing_path(path, folder, f"{origin}: {key}", is_folder)
 
     def located(function: object, key: str) -> UserFunction | None:
         if not isinstance(function, UserFunction):
@@ -120,7 +117,7 @@ def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
         description,
         origin,
         source,
-        cuda_files(source, text, [*include, source.parent, INCLUDE]),
+        cuda_files(source, text, [*include, source.parent, INCLUDE, *_cutlass_dirs()]),
         flags,
         arrays,
         located(description.inputs, "inputs"),
@@ -130,9 +127,15 @@ def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
     )
 
 
+def _cutlass_dirs() -> list[Path]:
+    """The headers of the nvidia-cutlass wheel. As the user's own files, they reach every node."""
+    found = find_spec("cutlass_library")
+    return [Path(found.origin).parent / "source" / "include"] if found and found.origin else []
+
+
 def _read_array(path: Path, where: str) -> Array:
     try:
         with path.open("rb") as file:
             return host_array(np.lib.format.read_array(file))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, EOFError) as error:
         raise UsageError(f"{where}.file: {path}: {error}; save it with numpy.save") from None

@@ -9,7 +9,7 @@ from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Config
-from acta_ray.spec.arguments import Arg, ArgKind, MapSpec, Tolerance, flatten
+from acta_ray.spec.arguments import Arg, ArgKind, Fill, MapSpec, Tolerance, flatten
 from acta_ray.spec.description import ANY, Launch
 from acta_ray.spec.dtypes import DType, dtype_of, is_float
 from acta_ray.spec.expression import Expr
@@ -71,9 +71,9 @@ def operand(kernel: Kernel, scope: Scope, name: str) -> Operand:
     spec = kernel.args[name].tensor_map
     if spec is None:
         return Operand(_dtype(kernel, kernel.args[name], scope))
-    mapped = tensor_map(kernel, spec, scope)
-    dtype = _dtype(kernel, kernel.args[spec.of], scope)
-    return Operand(dtype, mapped.box[::-1], mapped.swizzle_bytes)
+    box = tuple([side.integer(scope) for side in spec.box])
+    swizzle_bytes = spec.swizzle.integer(scope) if spec.swizzle else 0
+    return Operand(_dtype(kernel, kernel.args[spec.of], scope), box, swizzle_bytes)
 
 
 def shared_bytes(kernel: Kernel, launch: Launch, scope: Scope) -> int:
@@ -117,7 +117,8 @@ def _number(expression: Expr | None, scope: Scope) -> float | None:
 
 def _dtype(kernel: Kernel, arg: Arg, scope: Scope) -> DType:
     if arg.dtype is None:
-        return kernel.arrays[arg.name].dtype
+        stored: DType = kernel.arrays[arg.name].dtype
+        return stored
     is_variable = arg.dtype in scope or arg.dtype in scope.defines
     try:
         return dtype_of(scope[arg.dtype] if is_variable else arg.dtype)
@@ -131,21 +132,34 @@ def _buffer(kernel: Kernel, arg: Arg, scope: Scope) -> Buffer:
     choices = (arg.tolerance, by_type.get(dtype.name), is_float(dtype) and by_type.get(ANY))
     tolerance = next(filter(None, choices), Tolerance())
     assert arg.role and isinstance(tolerance, Tolerance)
-    fill = None
-    for kind, given in arg.fill or ():
-        if given:
-            numbers = given if isinstance(given, tuple) else (given,)
-            fill = kind, tuple(number.number(scope) for number in numbers)
+    for bound in filter(None, (tolerance.rtol, tolerance.atol)):
+        if not bound.number(scope) >= 0:
+            raise bound.error(f"`{bound.text}` gives {bound(scope)}; make it zero or more")
     return Buffer(
         arg.name,
         dtype,
         array_shape(kernel, arg, scope),
         arg.role,
-        fill,
+        _fill(arg.fill, dtype, scope) if arg.fill else None,
         arg.constant,
         _number(tolerance.rtol, scope),
         _number(tolerance.atol, scope),
     )
+
+
+def _fill(fill: Fill, dtype: DType, scope: Scope) -> tuple[str, tuple[float, ...]] | None:
+    if fill.uniform:
+        low, high = fill.uniform
+        if not low.number(scope) <= high.number(scope):
+            raise high.error(f"`{high.text}` is below `{low.text}`; swap them")
+        if not is_float(dtype):  # the upper end is left out
+            _scalar(Expr(f"max({high.text}, ({low.text}) + 1) - 1", high.where), dtype, scope)
+        return "uniform", (_scalar(low, dtype, scope), high.number(scope))
+    if fill.normal:
+        return "normal", tuple(number.number(scope) for number in fill.normal)
+    if fill.arange:
+        return "arange", (_scalar(fill.arange, dtype, scope),)
+    return ("constant", (_scalar(fill.constant, dtype, scope),)) if fill.constant else None
 
 
 def _argument(kernel: Kernel, arg: Arg, scope: Scope) -> Argument:
@@ -175,7 +189,9 @@ def _launch(
 ) -> PlannedLaunch:
     description = kernel.description
     values = {name: scope[name] for name in (*description.params, *description.defines)}
-    values |= {name: definition(scope) for name, definition in launch.defines.items()}
+    values |= {name: definition.single(scope) for name, definition in launch.defines.items()}
+    for name in values.keys() & {arg.dtype for arg in kernel.args.values()}:
+        values[name] = str(values[name]).lower()  # a dtype, so FLOAT32 is not the user's own name
 
     def declared(step: Launch) -> str:
         return step.function or description.function or ""

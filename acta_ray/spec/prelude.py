@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from acta_ray.records.config import Value
 from acta_ray.spec.description import ANY, Passing
-from acta_ray.spec.dtypes import canonical, cpp_header, cpp_text
+from acta_ray.spec.dtypes import canonical, cpp_header, cpp_text, is_vector_type
 
 _NAME = re.compile(r"(?<![\w:.])[A-Za-z_]\w*")
 
@@ -31,7 +31,7 @@ def prelude(
         passing, text = pass_as.get(name, usual), cpp_text(value)
         if passing == "macro":
             macros.append(f"#define {name} {text}")
-        elif passing == "constexpr" and isinstance(value, str) and canonical(value):
+        elif passing == "constexpr" and (canonical(value) or is_vector_type(value)):
             constants.append(f"using {name} = {text};")
         elif passing == "constexpr":
             constants.append(f"constexpr auto {name} = {text};")

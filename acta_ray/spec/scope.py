@@ -22,7 +22,7 @@ class Scope(dict[str, Any]):
         self.defines = defines
 
     def __missing__(self, name: str) -> Any:
-        self[name] = self.defines[name](self)
+        self[name] = self.defines[name].single(self)
         return self[name]
 
 
@@ -32,8 +32,6 @@ def evaluate_problem(
     """The problem's values. One defined by earlier ones follows them when they are changed."""
     problem: dict[str, Value] = {}
     for name, definition in definitions.items():
-        value = changes[name] if changes and name in changes else definition(problem)
-        if not isinstance(value, Value):
-            raise definition.error(f"gives {value!r}; write one number")
+        value = changes[name] if changes and name in changes else definition.single(problem)
         problem[name] = int(value) if isinstance(value, float) and value.is_integer() else value
     return problem

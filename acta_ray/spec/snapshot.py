@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from acta_ray.documents import read_bytes
+from acta_ray.errors import UsageError
 from acta_ray.paths import cache_dir
 
 MAX_SOURCE_BYTES = 16 << 20
@@ -31,7 +34,7 @@ class Snapshot:
         """Covers names and bytes, but not where the files lie or how their lines end."""
         digest = hashlib.sha256()
         for path, data in self.contents.items():
-            plain = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+            plain = data.replace(b"\r\n", b"\n")
             digest.update(os.fsencode(path.name) + hashlib.sha256(plain).digest())
         return digest.hexdigest()[:32]
 
@@ -65,16 +68,28 @@ class Snapshot:
         return hash(self.digest)
 
 
+def existing_path(path: Path, folder: Path, where: str, is_folder: bool = False) -> Path:
+    """The absolute form of a path that a description in `folder` gives."""
+    full = folder / path
+    with suppress(OSError, ValueError, RuntimeError):  # too long, a null byte, or no such ~user
+        full = (folder / path.expanduser()).resolve()
+        if full.is_dir() if is_folder else full.is_file():
+            return full
+    kind = "folder" if is_folder else "file"
+    raise UsageError(f"{where}: no {kind} {full}; write its path from {folder}")
+
+
 def _closure(
     path: Path, data: bytes, named: Callable[[Path, bytes], Iterator[Path]]
 ) -> dict[Path, bytes]:
-    contents, unread = {path: data}, [path]
+    """Without byte-order marks, which NVRTC takes for code."""
+    contents, unread = {path: data.removeprefix(BOM_UTF8)}, [path]
     while unread:
         current = unread.pop()
         for found in named(current, contents[current]):
             found = Path(os.path.normpath(found))
             if found not in contents and found.is_file():
-                contents[found] = read_bytes(found, MAX_SOURCE_BYTES)
+                contents[found] = read_bytes(found, MAX_SOURCE_BYTES).removeprefix(BOM_UTF8)
                 unread.append(found)
     return contents
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from acta_ray.documents import read_bytes
 from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.spec.arguments import Array
 from acta_ray.spec.dtypes import DType, dtype_of, is_float
+from acta_ray.spec.snapshot import existing_path
 from acta_ray.spec.t1.sections import Argument, Filled, KernelSpecification, ReferenceArgument
 from acta_ray.spec.t1.sizes import Sizes
 
@@ -21,9 +23,9 @@ def find_file(name: Path, problem: Path, where: str) -> Path:
     """In Kernel Tuner's order: the working folder, the problem's, then the one above that."""
     beside = problem.absolute().parent
     for folder in (Path.cwd(), beside, beside.parent):
-        if (folder / name).is_file():
-            return folder / name
-    raise UsageError(f"{where}: no file {beside / name}; write its path from {beside}")
+        with suppress(UsageError):
+            return existing_path(name, folder, where)
+    return existing_path(name, beside, where)
 
 
 class Arguments:
@@ -33,7 +35,7 @@ class Arguments:
         self._spec, self._sizes, self._path = spec, sizes, path
         self._where = f"{path}: KernelSpecification"
         given = spec.arguments
-        self._checked = (
+        self._checked: Collection[str | None] = (
             {reference.target_name for reference in spec.reference_arguments}
             or {arg.name for arg in given if arg.output}
             or {arg.name for arg in given if arg.access_type != "ReadOnly"}
@@ -78,7 +80,7 @@ class Arguments:
             return "in"
         if arg.name in self._checked:
             return "inout"
-        return "in" if arg.access_type == "ReadOnly" else "scratch"
+        return "in" if arg.access_type == "ReadOnly" or arg.data_source else "scratch"
 
     def _contents(self, arg: Filled, dtype: DType, where: str) -> dict[str, Any]:
         if arg.fill_type == "BinaryRaw":

@@ -56,9 +56,10 @@ class Sizes(ast.NodeTransformer):
     def grid(self) -> list[str]:
         spec = self._spec
         if spec.problem_size:
-            divisors = map(self._divisor, AXES, (spec.grid_div_x, spec.grid_div_y, spec.grid_div_z))
+            factors = spec.grid_div_x, spec.grid_div_y, spec.grid_div_z
+            divisors = list(map(self._divisor, AXES, factors))
         else:
-            divisors = iter(self.block() if spec.global_size_type == "OpenCL" else ["1"] * 3)
+            divisors = self.block() if spec.global_size_type == "OpenCL" else ["1"] * 3
         sides = [*self._sides, "1", "1"]
         return [
             side if "1" in (side, divisor) else f"ceil_div({side}, {divisor})"

@@ -1,0 +1,45 @@
+# Every key of a description, for tests that spoil one at a time. It is planned, and never compiled.
+name: full
+source: full.cu
+function: first<T>
+include: [.]
+flags: [--use_fast_math]
+defines: {SPAN: 2 * BLOCK}
+pass_as: {SPAN: constexpr}
+
+problem: {n: 4096}
+problems:
+  - {name: small, weight: 2, problem: {n: 1024}}
+check: {n: 256}
+params:
+  BLOCK: {min: 64, max: 128, step: 64}
+  SLOTS: {min: 2, max: 4, factor: 2}
+  T: [float32, float16]
+constraints: [SPAN <= n]
+baseline: {BLOCK: 64}
+
+args:
+  - {name: y, dtype: T, shape: [n], role: out, tolerance: {rtol: 1e-3, atol: 1e-6}}
+  - {name: x, dtype: float32, shape: [n], role: in, fill: {uniform: [0, 1]}}
+  - {name: z, dtype: float32, shape: [64, 64], role: inout, fill: {normal: [0, 1]}}
+  - {name: order, dtype: int32, shape: [n], role: in, fill: {arange: 0}}
+  - {name: work, dtype: uint8, shape: [BLOCK], role: scratch, fill: {constant: 0}}
+  - {name: stored, file: stored.npy, role: in}
+  - {name: table, data: [1.5, 2.5], constant: true}
+  - {name: z_map, tensor_map: {of: z, box: [8, 32], swizzle: 128}}
+  - name: options
+    fields:
+      - {name: made, dtype: int32, role: in}
+      - {name: gain, dtype: float32, value: [0.5, 2]}
+inputs: full.py:inputs
+queues:
+  - {name: X, of: x, kind: streaming, tile: BLOCK, slots: SLOTS}
+launches:
+  - {grid: [2], block: [BLOCK], cluster: [2], shared_bytes: 64, defines: {PASS: 1}}
+  - {grid: [1], block: [32], function: second, args: [y, work]}
+
+reference: {function: full.py:reference, device: host}
+compare: full.py:compare
+tolerance: {rtol: 1e-4, atol: 0, float16: {rtol: 1e-2, atol: 1e-3}}
+work: {flops: n, bytes: 4 * n}
+model: full.py:model
