@@ -1,7 +1,7 @@
 """The headers that a source may include without naming their folder.
 
-NVRTC has no standard library. The C headers in include/ stand in for it at almost no cost and in
-every dialect; the C++ ones lend libcu++'s names to `std`, which takes C++17 and seconds.
+NVRTC has no standard library. The headers in include/ stand in for it at almost no cost and in
+every dialect; the others lend libcu++'s names to `std`, which takes C++17 and seconds.
 """
 
 from functools import cache
@@ -15,7 +15,7 @@ _BUILT_IN = ("assert.h", "cassert", "stdbool.h", "device_functions.h", "math_fun
 _FROM_LIBCUDACXX = {
     "array": "array get",
     "limits": "numeric_limits",
-    "tuple": "get make_tuple tie tuple tuple_element_t tuple_size",
+    "tuple": "get make_tuple tie tuple tuple_element_t tuple_size_v",
     "type_traits": (
         "bool_constant common_type_t conditional conditional_t decay_t enable_if enable_if_t "
         "false_type integral_constant is_arithmetic is_arithmetic_v is_floating_point "
@@ -33,13 +33,18 @@ _FROM_LIBCUDACXX = {
 @cache
 def stand_ins() -> Snapshot:
     texts = dict.fromkeys(_BUILT_IN, "")
-    for header in sorted(Path(__file__).with_name("include").glob("*.h")):
+    for header in sorted(Path(__file__).with_name("include").iterdir()):
         texts[header.name] = header.read_text(encoding="utf-8")
-        texts[f"c{header.stem}"] = f"#include <{header.name}>\n"
+        if header.suffix == ".h":
+            texts[f"c{header.stem}"] = f"#include <{header.name}>\n"
     texts["inttypes.h"] = texts["cinttypes"] = texts["cstdint"]
     for name, members in _FROM_LIBCUDACXX.items():
         lent = " ".join(f"using ::cuda::std::{member};" for member in members.split())
         texts[name] = f"#pragma once\n#include <cuda/std/{name}>\nnamespace std {{ {lent} }}\n"
+    # CUTLASS names libcu++ by its place in CUDA 13's toolkit.
+    for header in sorted((toolkit_include_dirs()[0] / "cuda" / "std").glob("*")):
+        if header.is_file():
+            texts[f"cccl/cuda/std/{header.name}"] = f"#include <cuda/std/{header.name}>\n"
     return Snapshot({_FOLDER / name: text.encode() for name, text in texts.items()})
 
 

@@ -12,12 +12,7 @@ _BUILT_IN = (
     "device_launch_parameters.h",
     "vector_functions.h",
     "vector_types.h",
-    "stdio.h",
-    "cstdio",
-    "stdlib.h",
-    "cstdlib",
-    "string.h",
-    "cstring",
+    "math_functions.h",
 )
 
 # These parts of libcu++ mean the same as the host's standard library.
@@ -36,8 +31,19 @@ _LIBCUDACXX = (
     "utility",
 )
 
+_SIZES = "#include <stddef.h>\nnamespace std { using ::size_t; }\n"
+
 _STAND_INS = {
     **dict.fromkeys(_BUILT_IN, ""),
+    **dict.fromkeys(("stdio.h", "cstdio"), _SIZES + "namespace std { using ::printf; }\n"),
+    **dict.fromkeys(
+        ("stdlib.h", "cstdlib"),
+        _SIZES + "using uint = unsigned; using ushort = unsigned short; using ulong = size_t;\n"
+        "namespace std { using ::abs; int rand(); }\n",  # the host's <algorithm> names rand
+    ),
+    **dict.fromkeys(
+        ("string.h", "cstring"), _SIZES + "namespace std { using ::memcpy, ::memset; }\n"
+    ),
     **dict.fromkeys(("assert.h", "cassert"), "#include <emulator/assertions.h>\n"),
     **dict.fromkeys(("math.h", "cmath"), "#include <emulator/standard_maths.h>\n"),
     **{

@@ -46,6 +46,7 @@ void run_cluster(uint3 index) {
     cluster[rank].index = {index.x * size.x + within.x, index.y * size.y + within.y,
                            index.z * size.z + within.z};
     start_block(cluster[rank]);
+    start_warpgroups(cluster[rank]);
   }
   launch.cluster_live = launch.cluster_blocks * launch.threads;
   launch.cluster_arrived = launch.cluster_phase = 0;
@@ -54,10 +55,12 @@ void run_cluster(uint3 index) {
     bool ran = false;
     for (unsigned i = 0; i < launch.cluster_blocks; ++i) {
       Block& block = cluster[launch.seed % 2 ? launch.cluster_blocks - 1 - i : i];
-      if (!block.ready_count) continue;
+      if (!block.ready_count && !awaits_load(block)) continue;
       ran = true;
       run_block(block);
-      if (!block.live_threads) check_copies_finished(block);
+      if (block.live_threads) continue;
+      check_copies_finished(block);
+      check_warpgroups_finished(block);
     }
     if (!ran) report_deadlock();
   }

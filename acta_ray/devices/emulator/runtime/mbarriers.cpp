@@ -55,9 +55,8 @@ void mbarrier_init(void* address, unsigned arrivals) {
   *static_cast<Handle*>(address) = {kTag, index};
 }
 
-void mbarrier_arrive(void* address, unsigned expected_bytes) {
-  unsigned index = find_mbarrier(address);
-  Mbarrier& barrier = current->block->mbarriers[index];
+void count_arrival(Block& block, unsigned index, unsigned expected_bytes) {
+  Mbarrier& barrier = block.mbarriers[index];
   if (!barrier.pending) {
     fault("mbarrier %u gets more than its %u arrivals in one phase", index, barrier.arrivals);
   }
@@ -67,6 +66,10 @@ void mbarrier_arrive(void* address, unsigned expected_bytes) {
   }
   --barrier.pending;
   complete_if_due(barrier, index);
+}
+
+void mbarrier_arrive(void* address, unsigned expected_bytes) {
+  count_arrival(*current->block, find_mbarrier(address), expected_bytes);
   // Whoever this releases goes first, and so tramples a slot that was given up too soon.
   yield();
 }

@@ -167,7 +167,15 @@ void require_shared(const void* address, size_t bytes, size_t alignment, const c
 
 // mbarriers.cpp
 unsigned find_mbarrier(const void* address);
+void count_arrival(Block& block, unsigned index, unsigned expected_bytes);
 void deliver(Block& block, const Load& load);
+
+// multicast.cpp: another block may have sent it after this one's threads had all gone to sleep.
+bool awaits_load(const Block& block);
+
+// wgmma.cpp
+void start_warpgroups(const Block& block);
+void check_warpgroups_finished(const Block& block);
 
 // copies.cpp
 bool land_awaited_load(Block& block);

@@ -100,6 +100,21 @@ void bulk_wait(unsigned pending_groups, bool written);
 void tensor_load(void* shared, const void* map, unsigned rank, int x, int y, int z, void* barrier);
 void tensor_store(const void* map, unsigned rank, int x, int y, int z, const void* shared);
 
+// ---- Between the blocks of a cluster
+
+unsigned rank_in_cluster();
+void mbarrier_arrive_in(unsigned rank, void* barrier);
+void tensor_multicast(void* shared, const void* map, int x, int y, void* barrier, unsigned ranks);
+
+// ---- Warpgroups
+
+void wgmma_fence();
+void wgmma(float* registers, unsigned count, u64 a, u64 b, bool add, bool bfloat);
+void wgmma_commit();
+void wgmma_wait(unsigned pending_groups);
+void store_matrices(void* row, const unsigned* pairs);
+void set_registers(unsigned count, bool growing);
+
 // ---- Rounding
 
 enum class Round { rn, rz, ru, rd };
