@@ -1,0 +1,142 @@
+// Operand queues as tensor cores use them. They are declared under `queues` like any other, and
+// these classes take the declared type. The roles differ from queue.cuh's: one thread produces, and
+// a consumer holds several tiles at once, since its products end later than they start.
+#pragma once
+
+#include <acta/cluster.cuh>
+#include <acta/queue.cuh>
+#include <acta/wgmma.cuh>
+
+namespace acta {
+
+// A ring of 2-D tiles that the `blocks_` blocks of a cluster all need, or with 1, this block alone.
+// Each block loads one box of a tile for all of them, so a stage is `blocks_` of the queue's slots.
+template <class Queue_, unsigned blocks_ = 1>
+class WgmmaQueue;
+
+template <class Element_, unsigned box_, unsigned slots_, unsigned offset_, unsigned pitch_,
+          unsigned swizzle_, unsigned first_barrier_, unsigned blocks_>
+class WgmmaQueue<
+    LoadQueue<Ring_<Element_, box_, slots_, offset_, pitch_, swizzle_>, first_barrier_>, blocks_> {
+  static_assert(swizzle_ && pitch_ == box_ * sizeof(Element_), "swizzle a box of 8 n rows");
+  static_assert(slots_ % blocks_ == 0, "each block needs as many slots as the others");
+  static constexpr unsigned stages_ = slots_ / blocks_, stage_bytes_ = blocks_ * pitch_;
+
+ public:
+  // One thread opens each queue and calls mbarrier_init_fence(); then the cluster synchronises.
+  __device__ __forceinline__ void open(unsigned consumer_warps_) const {
+    for (unsigned index_ = first_barrier_; index_ < first_barrier_ + stages_; ++index_) {
+      mbarrier_init(full_(index_), 1);
+      mbarrier_init(empty_(index_), consumer_warps_ * blocks_);
+    }
+  }
+
+  // The producer waits until every block is done with a stage, and copies its share of the tile at
+  // this corner. Only the engines touch a tile, so no proxy fence is needed.
+  __device__ __forceinline__ void push(const TensorMap& map_, int x_, int y_) {
+    Mbarrier* landed_ = full_(first_barrier_ + stage_);
+    mbarrier_wait(empty_(first_barrier_ + stage_), lap_ ^ 1);
+    mbarrier_arrive_expect_tx(landed_, stage_bytes_);
+    if constexpr (blocks_ == 1) {
+      tensor_load(front_(), map_, x_, y_, landed_);
+    } else {
+      const unsigned rank_ = cluster_rank();
+      tensor_multicast(front_() + rank_ * pitch_, map_, x_, y_ + rank_ * (pitch_ / swizzle_),
+                       landed_, (1 << blocks_) - 1);
+    }
+    advance_();
+  }
+
+  // After the producer's last push: the block must outlive the other blocks' releases.
+  __device__ __forceinline__ void drain() {
+    for (unsigned left_ = blocks_ > 1 ? stages_ : 0; left_; --left_, advance_()) {
+      mbarrier_wait(empty_(first_barrier_ + stage_), lap_ ^ 1);
+    }
+  }
+
+  // A consumer waits for the next tile, and gets the descriptor of its rows from `row_` on.
+  __device__ __forceinline__ unsigned long long take(unsigned row_ = 0) {
+    mbarrier_wait(full_(first_barrier_ + stage_), lap_);
+    const unsigned address_ = shared_address(front_()) + row_ * swizzle_;
+    advance_();
+    return wgmma_descriptor<swizzle_>(address_);
+  }
+
+  // Each consumer warp gives up its oldest tile, after the wgmma_wait that covers its products.
+  __device__ __forceinline__ void release() {
+    Mbarrier* freed_ = empty_(first_barrier_ + oldest_);
+    if constexpr (blocks_ == 1) {
+      if (lane_index() == 0) mbarrier_arrive(freed_);
+    } else {
+      if (lane_index() < blocks_) mbarrier_arrive_in(lane_index(), freed_);
+    }
+    if (++oldest_ == stages_) oldest_ = 0;
+  }
+
+ private:
+  __device__ __forceinline__ unsigned char* front_() const {
+    return queue_memory_() + offset_ + stage_ * stage_bytes_;
+  }
+
+  __device__ __forceinline__ void advance_() {
+    if (++stage_ < stages_) return;
+    stage_ = 0;
+    lap_ ^= 1;
+  }
+
+  unsigned stage_ = 0, lap_ = 0, oldest_ = 0;
+};
+
+// A store queue of boxes of 16 rows, whose slots are dealt to the first `warps_` warps. A warp holds
+// 16 whole rows of a product, so it stores them without waiting for any other.
+template <class Queue_, unsigned warps_>
+class SumQueue;
+
+template <class Element_, unsigned box_, unsigned slots_, unsigned offset_, unsigned pitch_,
+          unsigned swizzle_, unsigned warps_>
+class SumQueue<StoreQueue<Ring_<Element_, box_, slots_, offset_, pitch_, swizzle_>>, warps_> {
+  using Layout_ = Ring_<Element_, box_, slots_, offset_, pitch_, swizzle_>;
+  static constexpr int own_slots_ = slots_ / warps_, columns_ = box_ / 16;
+
+ public:
+  // Rounds a warpgroup's sums, and starts to store them at this corner, clipped to the array.
+  template <int count_>
+  __device__ __forceinline__ void send(const TensorMap& map_, int x_, int y_,
+                                       const float (&sums_)[count_]) {
+    static_assert(own_slots_ > 0, "each warp needs a slot");
+    static_assert(columns_ % 16 == 0 && 2 * count_ % columns_ == 0, "boxes must tile the sums");
+    const unsigned lane_ = lane_index(), warp_ = warp_index();
+#pragma unroll
+    for (int left_ = 0; left_ < 2 * count_; left_ += columns_) {
+      auto* tile_ = reinterpret_cast<Element_*>(queue_memory_() + offset_ +
+                                                (warp_ * own_slots_ + slot_) * pitch_);
+      if (lane_ == 0) bulk_wait_read<own_slots_ - 1>();
+      __syncwarp();
+#pragma unroll
+      for (int at_ = 0; at_ < columns_; at_ += 16) {
+        const float* s_ = sums_ + (left_ + at_) / 2;
+        store_matrices(tile_ + Layout_::swizzled_index(lane_ % 16 * columns_ + at_ + lane_ / 16 * 8),
+                       pack_pair<Element_>(s_[0], s_[1]), pack_pair<Element_>(s_[2], s_[3]),
+                       pack_pair<Element_>(s_[4], s_[5]), pack_pair<Element_>(s_[6], s_[7]));
+      }
+      fence_proxy_async();
+      __syncwarp();
+      if (lane_ == 0) {
+        tensor_store(map_, x_ + left_, y_ + warp_ % 4 * 16, tile_);
+        bulk_commit();
+      }
+      if (++slot_ == own_slots_) slot_ = 0;
+    }
+    __syncwarp();  // the next product needs the warp whole
+  }
+
+  // After the last send: the block must outlive the engine's reads of its shared memory.
+  __device__ __forceinline__ void drain() const {
+    if (lane_index() == 0) bulk_wait_read<0>();
+  }
+
+ private:
+  unsigned slot_ = 0;
+};
+
+}  // namespace acta
