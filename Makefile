@@ -7,10 +7,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/.installed
 	@$(BIN)/acta tune $(ARGS)
 
-test: $(VENV)/.installed
-	$(BIN)/python -m pytest $(ARGS)
+test: $(VENV)/.installed-test
+	$(BIN)/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile $(ARGS)
 
-lint: $(VENV)/.installed
+lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -18,11 +18,14 @@ lint: $(VENV)/.installed
 # Installs nothing, since a GPU node may have no network: it takes .venv if `make run` made one,
 # and otherwise the packages that $(PYTHON) has.
 gpu-check:
-	PYTHONPATH=".$${PYTHONPATH:+:$$PYTHONPATH}" \
-	  $(if $(wildcard $(VENV)/.installed),$(BIN)/python,$(PYTHON)) tests/gpu_check/run.py $(ARGS)
+	$(if $(wildcard $(VENV)/.installed),$(BIN)/python,$(PYTHON)) -m tests.gpu_check.run $(ARGS)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	$(BIN)/python -m pip install --quiet --editable .
 	$(BIN)/python -m compileall -q acta_ray
+	touch $@
+
+$(VENV)/.installed-test: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[test]'
 	touch $@

@@ -24,7 +24,7 @@ from acta_ray.settings.request import Request
 from acta_ray.sweep import folders
 from acta_ray.sweep.result import Sweep
 from acta_ray.sweep.single import make_goal, make_search, pursue, record_start
-from acta_ray.sweep.subject import Subject, subjects_of
+from acta_ray.sweep.subject import KernelSubject, Subject, subjects_of
 from acta_ray.sweep.target import Target, choose_target
 from acta_ray.sweep.tracking import Trackers
 

@@ -20,8 +20,8 @@ from acta_ray.records.config import Config
 from acta_ray.records.entries import FORMAT, Header
 from acta_ray.records.outcome import Outcome, Timing
 from acta_ray.records.recorded import read_recorded
-from acta_ray.settings.request import Request
 from acta_ray.results.places import local_path
+from acta_ray.settings.request import Request
 from acta_ray.settings.values import Settings
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.rules import kernel_space

@@ -132,7 +132,7 @@ def test_a_gpu_of_another_model_is_never_used(tmp_path):
 
 
 def test_losing_every_worker_ends_the_sweep_with_the_cause(tmp_path):
-    with pytest.raises(SweepError, match="no worker is left.*its GPU is gone"):
+    with pytest.raises(SweepError, match=r"no worker is left.*its GPU is gone"):
         simulate(tmp_path, SPACE, [MadeUpGpu("gpu", bowl, refusal="its GPU is gone")])
     with pytest.raises(SweepError, match="workers in a row died"):
         simulate(tmp_path, SPACE, [MadeUpGpu("gpu", bowl)], loss=1)

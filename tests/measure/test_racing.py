@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -28,7 +29,7 @@ def race(jobs, best_ms=None, **options):
 def test_rungs_double_up_to_the_last(most):
     totals = rungs(most)
     assert (totals[0], totals[-1]) == (1, most)
-    assert all(low < high <= 2 * low for low, high in zip(totals, totals[1:], strict=False))
+    assert all(low < high <= 2 * low for low, high in pairwise(totals))
 
 
 def test_a_slow_first_sample_does_not_drop_the_winner():
