@@ -20,12 +20,13 @@ lint: $(VENV)/.installed-test
 gpu-check:
 	$(if $(wildcard $(VENV)/.installed),$(BIN)/python,$(PYTHON)) -m tests.gpu_check.run $(ARGS)
 
+# Bytecode halves each process's start, and pip would compile it on one core.
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable .
-	$(BIN)/python -m compileall -q acta_ray
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
+	-$(BIN)/python -m compileall -qq -j0 -x '/(tests?|examples|rllib)/' $(VENV)/lib acta_ray
 	touch $@
 
 $(VENV)/.installed-test: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[test]'
 	touch $@

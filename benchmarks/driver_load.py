@@ -46,8 +46,8 @@ def row(path, workers, search, pace_s, budget):
     busy = (len(log) - 1) * pace_s / (workers * (log[-1].elapsed_s - log[0].elapsed_s))
     (first, cpu_first), *_, (last, cpu_last) = (m for m in marks if WARM_UP <= m[0] < budget)
     cpu_s = (cpu_last - cpu_first) / (last - first)
-    cells = f"{pace_s * 1e3:.0f} ms | {budget:,} | {busy:.1%} | {cpu_s * 1e3:.2f} ms | {pace_s / cpu_s:.0f}"
-    return f"| `{search}` | {cells} |"
+    cost = f"{cpu_s * 1e3:.2f} ms | {pace_s / cpu_s:.0f}"
+    return f"| `{search}` | {pace_s * 1e3:.0f} ms | {budget:,} | {busy:.1%} | {cost} |"
 
 
 def main():

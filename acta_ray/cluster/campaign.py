@@ -187,9 +187,10 @@ class Campaign:
         if not self.history.anchors:
             return Order(tuple(tickets), is_finals, self.ledger.best_ms)
         first = self.history.anchors[0]
-        anchor = Ticket(first.params, tickets[0].source)
+        # The source of a build serves for any configuration.
+        witnesses = tuple(Ticket(config, tickets[0].source) for config in self.ledger.witnesses())
         best_ms = self.ledger.best_ms
-        return Order(tuple(tickets), is_finals, best_ms, anchor, first.time_ms, first.worker)
+        return Order(tuple(tickets), is_finals, best_ms, witnesses, first.time_ms, first.worker)
 
     def _finish(self, outcome: Outcome) -> None:
         self._tell(self.ledger.record(outcome))

@@ -80,6 +80,7 @@ def at_address(own: str) -> Iterator[None]:
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", True),
         patch.object(services, "node_ip_address_from_perspective", lambda *_, **__: own),
         patch.object(Node, "start_api_server"),
+        patch.object(Node, "start_monitor"),  # the autoscaler, which has nothing to scale
     ):
         yield
 

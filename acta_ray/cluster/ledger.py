@@ -55,6 +55,11 @@ class Ledger:
         self._consider(outcome)
         return outcome
 
+    def witnesses(self) -> list[Config]:
+        """The anchor, and others that passed: one alone may have a race, and fail a sound GPU."""
+        passed = (self.history.anchors[0], self.best, self._latest_correct)
+        return list(dict.fromkeys(outcome.params for outcome in passed if outcome))
+
     def vouch_for(self, worker: str) -> None:
         """The worker got something right, so its failures until now were not its own."""
         self._doubted.pop(worker, None)
@@ -92,10 +97,13 @@ class Ledger:
 
     def _find_best(self) -> None:
         self.best: Outcome | None = None
+        self._latest_correct: Outcome | None = None
         for outcome in self.history.outcomes.values():
             self._consider(outcome)
 
     def _consider(self, outcome: Outcome) -> None:
+        if outcome.status in (Status.OK, Status.STOPPED):
+            self._latest_correct = outcome
         score = self.history.score_ms(outcome)
         if score is not None and outcome.status is not Status.STOPPED:
             held = self.best and self.history.score_ms(self.best)

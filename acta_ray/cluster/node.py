@@ -40,7 +40,6 @@ def serve(role: str, address: str) -> None:
             temp_dir=folder,
             include_dashboard=False,
             dashboard_agent_listen_port=0,
-            no_monitor=True,
         )
         node = Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=True)
         try:

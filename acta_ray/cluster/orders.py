@@ -23,7 +23,7 @@ class Order:
     tickets: tuple[Ticket, ...]
     is_finals: bool = False
     best_ms: float | None = None  # the cluster's, when this was sent
-    anchor: Ticket | None = None  # known to be correct
+    witnesses: tuple[Ticket, ...] = ()  # they passed before; the first is the anchor
     anchor_ms: float | None = None  # on the first GPU
     anchor_worker: str = ""
 
@@ -36,7 +36,7 @@ class Report:
     finished: tuple[Outcome, ...] = ()
     racing: tuple[Outcome, ...] = ()
     anchor: Outcome | None = None
-    is_sound: bool = False  # it has just got the anchor right
+    is_sound: bool = False  # it has just got a witness right
     unfit: str | None = None  # why the worker must get no more work
     mistake: UsageError | None = None
 

@@ -15,9 +15,9 @@ from ray.tune.schedulers import ASHAScheduler, FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
 from acta_ray.cluster.campaign import Campaign
+from acta_ray.cluster.hygiene import environment, short_private_folder
 from acta_ray.cluster.orders import Report
 from acta_ray.cluster.rig import Rig
-from acta_ray.cluster.hygiene import environment, short_private_folder
 from acta_ray.cluster.trainable import Sealed, trainable_for
 from acta_ray.errors import Interrupted, SweepError
 

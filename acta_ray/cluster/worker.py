@@ -13,7 +13,7 @@ from acta_ray.measure.runner import Runner
 from acta_ray.records.outcome import Outcome, Status
 
 SUSPECT_STREAK = 3
-"""After so many failures in a row, a worker must show that it still gets the anchor right."""
+"""After so many failures in a row, a worker must show that it still gets a witness right."""
 PARKED_STEP_S = 0.25
 
 
@@ -55,11 +55,11 @@ class Worker:
     def _step(self, runner: Runner[Any], order: Order) -> Report:
         report, jobs = Report(self._name), map(self._rig.job, order.tickets)
         if self._cohort is None:
-            report = self._check_anchor(runner, order)
+            report = self._check_health(runner, order)
             if order.is_finals:
                 entrants = run_finals(runner, list(jobs), self._max_samples)
                 if not all(entrant.status.usable for entrant in entrants):
-                    self._check_anchor(runner, order, suspect=True)
+                    self._check_health(runner, order, suspect=True)
                 return replace(report, finished=self._signed(entrants))
             best_ms = order.best_ms and order.best_ms * (self._scale or 1.0)
             self._cohort = Cohort(runner, jobs, self._max_samples, best_ms, self._drops)
@@ -73,28 +73,31 @@ class Worker:
             if outcome.verify_s > 0:
                 self._streak = self._streak + 1 if may_be_workers_fault(outcome) else 0
 
-    def _check_anchor(self, runner: Runner[Any], order: Order, suspect: bool = False) -> Report:
-        """Verifies the anchor when in doubt, and times it on first sight."""
-        if order.anchor_worker == self._name and self._scale is None:
-            self._scale = 1.0
+    def _check_health(self, runner: Runner[Any], order: Order, suspect: bool = False) -> Report:
+        """Verifies a witness when in doubt, and times the anchor on first sight."""
+        is_anchors_own = order.anchor_worker == self._name
+        self._scale = self._scale or (1.0 if is_anchors_own else None)
         suspect = suspect or self._streak >= SUSPECT_STREAK
-        if order.anchor is None or (self._scale and not suspect):
+        if not order.witnesses or (self._scale and not suspect):
             return Report(self._name)
-        job = self._rig.job(order.anchor)
-        outcome = runner.verify(job)
-        if outcome.status is Status.OK and not self._scale:
-            outcome = runner.sample(job, outcome, self._max_samples)
-        if not outcome.status.usable:
-            raise SweepError(
-                f"it fails {order.anchor.config.label()}, which passed before "
-                f"({outcome.status}: {outcome.reason})"
-            )
         self._streak = 0
-        if not (outcome.time_ms and order.anchor_ms):
-            self._scale = self._scale or 1.0
-            return Report(self._name, is_sound=True)
-        self._scale = outcome.time_ms / order.anchor_ms
-        return Report(self._name, anchor=replace(outcome, worker=self._name), is_sound=True)
+        for witness in order.witnesses:
+            job = self._rig.job(witness)
+            outcome = runner.verify(job)
+            if outcome.status is Status.OK and witness is order.witnesses[0] and not self._scale:
+                outcome = runner.sample(job, outcome, self._max_samples)
+            if outcome.time_ms and order.anchor_ms:
+                self._scale = outcome.time_ms / order.anchor_ms
+                return Report(self._name, anchor=self._signed((outcome,))[0], is_sound=True)
+            if outcome.status.usable:
+                self._scale = self._scale or 1.0
+                return Report(self._name, is_sound=True)
+        if len(order.witnesses) == 1 and is_anchors_own:  # likelier a race in that configuration
+            return Report(self._name)
+        raise SweepError(
+            f"it fails {outcome.params.label()}, which passed before "
+            f"({outcome.status}: {outcome.reason})"
+        )
 
     def _signed(self, outcomes: tuple[Outcome, ...]) -> tuple[Outcome, ...]:
         return tuple(replace(outcome, worker=self._name) for outcome in outcomes)

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def with_host_library(code: Code, unit: Unit, binary: Binary) -> Binary:
 
 
 class DryDevice:
-    xp = np
+    xp: Any = np
     memory_bytes = 2 << 30
 
     def __init__(self) -> None:

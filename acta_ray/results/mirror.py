@@ -59,8 +59,10 @@ class Mirror:
             file.seek(self._offset)
             data = file.read()
         if whole := data[: data.rfind(b"\n") + 1]:
-            history = parse_journal(whole, path, self._standings and self._standings.history)
-            self._standings = history and Standings(history)
+            history = parse_journal(
+                whole, path, self._standings.history if self._standings else None
+            )
+            self._standings = Standings(history) if history else None
             self._offset += len(whole)
         assert self._standings
         return self._standings
@@ -125,13 +127,14 @@ class Mirror:
         if self._series_length >= len(history.log):
             return
         points, best, failures = [], None, 0
-        name = "time_ms" if history.header.timing != "predicted" else "predicted_time_ms"
+        score = "predicted_ms" if history.header.timing == "predicted" else "time_ms"
+        curve = runs.metric_name(score, "best_so_far")
         for step, outcome in enumerate(history.log):
             best = min(filter(None, (best, outcome.score_ms)), default=None)
             failures += not outcome.status.usable
             if step >= self._series_length:
-                figures = {f"each_{key}": value for key, value in runs.metrics(outcome).items()}
-                figures |= {"failures": failures, **({f"best_so_far_{name}": best} if best else {})}
+                figures = runs.metrics(outcome, "each")
+                figures |= {"failures": failures, **({curve: best} if best else {})}
                 at_ms = self._began_ms + int(outcome.elapsed_s * 1000)
                 points += [(key, value, at_ms, step) for key, value in figures.items()]
         self._log(self._parent, points, tags=[(_SERIES_TAG, str(len(history.log)))])

@@ -30,11 +30,11 @@ def pace(history: History) -> Pace | None:
     log = history.log[history.log_at_start :]
     since_s = history.elapsed_s - WINDOW_S
     count = max(sum(outcome.elapsed_s >= since_s for outcome in log), MIN_WINDOW_RESULTS)
-    first, *recent = log[-count:] or [None]
-    if first is None or (span_s := history.elapsed_s - first.elapsed_s) <= 0:
+    window = log[-count:]
+    if not window or (span_s := history.elapsed_s - window[0].elapsed_s) <= 0:
         return None
-    busy_s: dict[str, float] = defaultdict(float)
-    for outcome in filter(None, recent):
+    recent, busy_s = window[1:], defaultdict[str, float](float)
+    for outcome in recent:
         busy_s[outcome.worker] += outcome.verify_s + outcome.measure_s
     share = sum(busy_s.values()) / len(busy_s) / span_s
     return Pace(len(recent) / span_s, len(busy_s), min(share, 1.0))

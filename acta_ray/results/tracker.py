@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from acta_ray.child import Child, ChildLost
-from acta_ray.errors import SweepError
+from acta_ray.errors import SweepError, UsageError
 from acta_ray.records.entries import Tracked
 from acta_ray.records.history import History
 from acta_ray.records.journal import open_journal, stored_header
@@ -66,7 +66,7 @@ class Tracker:
                 self._note_run(self.run_id)
             if self.problem is None:
                 self._child.call("upload", artifacts(self.folder))
-        except (SweepError, ChildLost) as error:
+        except (SweepError, UsageError, ChildLost) as error:
             self.problem = without_credentials(str(error))
         finally:
             self.abandon()

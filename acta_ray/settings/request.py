@@ -75,6 +75,8 @@ class Request:
         }
         shipped = {group: name for group, name in picked.items() if name in choices(group)}
         tree = {k: v for k, v in compose_groups(shipped).items() if k not in _SUBJECTS}
+        if any(edit.key == "search.seconds" and edit.value for edit in self.edits):
+            tree["search"]["budget"] = None  # the default would end the sweep before its time
         for group in picked.keys() - shipped.keys():  # the user's own file, over the default
             apply(tree, Edit(group, read_yaml(locate(group, picked[group]))))
         for edit in self.edits:

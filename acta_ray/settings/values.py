@@ -45,6 +45,7 @@ class SearchSettings(Node):
     name: str
     budget: Positive | None = None
     seconds: Limit | None = None
+    margin: Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)] = 0.1
     start_from: Text | None = Field(None, alias="from")
 
     @field_validator("name")
@@ -124,6 +125,7 @@ class Settings(Node):
         """As plain data, without credentials."""
         plain = self.model_dump(mode="json", by_alias=True)
         plain["tracking"]["uri"] = without_credentials(self.tracking.store())
+        del plain["cluster"]["setup"]  # shell lines are where people export their tokens
         if self.cluster.address:
             plain["cluster"]["address"] = without_credentials(self.cluster.address)
         return plain

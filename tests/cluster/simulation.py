@@ -19,7 +19,7 @@ from acta_ray.search.search import Search
 
 @dataclass
 class MadeUpGpu:
-    """Both rig and runner. `truth` gives a configuration's ms, or the Status with which it fails."""
+    """Both rig and runner. `truth` gives a configuration's ms, or its failing Status."""
 
     label: str
     truth: object

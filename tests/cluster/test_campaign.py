@@ -124,6 +124,17 @@ def test_a_gpu_that_fails_everything_is_retired_and_nothing_is_blamed(tmp_path, 
     assert Standings(read_journal(tmp_path)).rows() == found.rows()
 
 
+def test_an_anchor_with_a_race_does_not_retire_a_sound_gpu(tmp_path):
+    def truth(config):
+        is_racy = config == {"A": 0, "B": 0} and gpu.verified.count(config) > 1
+        return Status.WRONG_RESULT if is_racy or config["A"] in (1, 7) else bowl(config)
+
+    gpu = MadeUpGpu("gpu", truth)
+    found = simulate(tmp_path, SPACE, [gpu])
+    assert gpu.verified.count({"A": 0, "B": 0}) > 1
+    assert (found.counts["wrong_result"], found.history.retractions) == (20, [])
+
+
 def test_a_gpu_of_another_model_is_never_used(tmp_path):
     gpus = [MadeUpGpu("h100", bowl), MadeUpGpu("a100", bowl, refusal="its GPU is an A100")]
     found = simulate(tmp_path, SPACE, gpus)

@@ -20,6 +20,8 @@ def test_the_defaults():
     assert (found.settings.search.name, found.settings.measure.max_samples) == ("surrogate", 32)
     assert request("search=exhaustive").settings.search.budget is None
     assert request("search.budget=7", "search=exhaustive").settings.search.budget == 7
+    assert request("search.seconds=60").settings.search.budget is None
+    assert request("search.budget=7", "search.seconds=60").settings.search.budget == 7
     assert not request("tracking=off").settings.tracking.enabled
 
 
