@@ -17,7 +17,7 @@ from acta_ray.errors import SweepError, UsageError
 from acta_ray.paths import INCLUDE, KERNELS
 from acta_ray.spec.arguments import Arg
 from acta_ray.spec.functions import UserFunction
-from acta_ray.spec.kernel import Kernel, load_kernel
+from acta_ray.spec.kernel import Kernel, load_kernel, plain_description
 
 KERNEL_FOLDER = "kernel"
 """In a sweep's folder."""
@@ -40,17 +40,21 @@ def freeze_kernel(kernel: Kernel, document_raw: Mapping[str, Any], folder: Path)
     serves for launching only. `document_raw` is what `kernel` was loaded from.
     """
     functions = {k: f for k in _FUNCTIONS if isinstance(f := getattr(kernel, k), UserFunction)}
-    contents = {p: data for p, data in kernel.files.contents.items() if not _is_ours(p, kernel)}
+    own, installed = include_folders(kernel)
+    contents = {
+        path: data
+        for path, data in kernel.files.contents.items()
+        if path == kernel.source or not any(map(path.is_relative_to, installed))
+    }
     for function in functions.values():
         contents |= function.files.contents if function.files else {}
-    # The last two are the source's own folder and acta's, which loading adds again.
-    include = [path for path in kernel.files.folders[:-2] if path != INCLUDE]
+    include = [path for path in own[:-1] if path not in installed]
     root = Path(os.path.commonpath([*include, *(path.parent for path in contents)]))
 
     def place(path: Path) -> Path:
         return _FILES / path.relative_to(root)
 
-    raw = _portable(kernel, document_raw)
+    raw = _portable(kernel, plain_description(document_raw, kernel.origin))
     raw["source"] = str(place(kernel.source))
     raw["include"] = [str(place(path)) for path in include]
     for key, function in functions.items():
@@ -94,8 +98,11 @@ def frozen_files(folder: Path) -> list[Path]:
     return sorted(path for path in found if not path.is_symlink())
 
 
-def _is_ours(path: Path, kernel: Kernel) -> bool:
-    return path.is_relative_to(INCLUDE) and path != kernel.source
+def include_folders(kernel: Kernel) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """The description's and then the source's own; and those installed, which loading adds."""
+    folders = kernel.files.folders
+    split = len(folders) - 1 - folders[::-1].index(INCLUDE)
+    return folders[:split], folders[split:]
 
 
 def _clear(folder: Path) -> None:

@@ -1,8 +1,9 @@
 """The winner's source: the kernel after the lines that its parameters add."""
 
+import os
 from pathlib import Path
 
-from acta_ray.results.freeze import DESCRIPTION, KERNEL_FOLDER, thaw_kernel
+from acta_ray.results.freeze import DESCRIPTION, KERNEL_FOLDER, include_folders, thaw_kernel
 from acta_ray.results.standings import Standings
 from acta_ray.spec.planner import plan
 
@@ -17,15 +18,20 @@ def winner_source(folder: Path, standings: Standings) -> str | None:
         return None
     kernel = thaw_kernel(frozen)
     planned = plan(kernel, best.params, gpu)
-    units, own = planned.units, kernel.files.folders[:-1]
-    folders = [f"-I{KERNEL_FOLDER}/{path.relative_to(frozen.resolve())}" for path in own]
+    units = planned.units
+    own = [path for path in kernel.files.folders if path.is_relative_to(frozen.resolve())]
+    folders = [f"-I{KERNEL_FOLDER}/{os.path.relpath(path, frozen.resolve())}" for path in own]
     notes = [
         f"The winner of {kernel.name} {planned.problem.label()}: {best.params.label()}",
         f"{best.score_ms:.4g} ms {standings.header.timing}, {gpu.name}.",
         f"Flags: {' '.join([f'-arch={gpu.architecture}', *kernel.flags, *folders])}, "
         "and acta's kernels/include.",
     ]
-    for launch in planned.launches:
+    for launch, after in zip(planned.launches, (*planned.launches[1:], None), strict=True):
+        if launch.index:
+            if not (after and after.index):
+                notes.append(f"That repeats, with launch_index from 0 to {launch.index}.")
+            continue
         which = f", from -D{_UNIT_MACRO}={units.index(launch.unit)}" if units[1:] else ""
         notes.append(
             f"Launch {launch.function}({', '.join(arg.name for arg in launch.args)}): grid "
