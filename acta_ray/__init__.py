@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from acta_ray.api import suggest, tune
+    from acta_ray.lookup.loaded import load
     from acta_ray.search.search import Search
     from acta_ray.spec.space import Space
 
-__all__ = ["Search", "Space", "suggest", "tune"]
+__all__ = ["Search", "Space", "load", "suggest", "tune"]
 
 # Imported on first use, so that `acta --help` answers at once.
-_HOMES = {"Search": "search.search", "Space": "spec.space", "suggest": "api", "tune": "api"}
+_HOMES = {
+    "Search": "search.search",
+    "Space": "spec.space",
+    "load": "lookup.loaded",
+    "suggest": "api",
+    "tune": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -77,16 +77,23 @@ class _Prober:
         names = [ctypes.create_string_buffer(256) for _ in devices]
         for name, device in zip(names, devices, strict=True):
             _library().cuDeviceGetName(name, len(name), device)
-        got = {k: _integer("cuDeviceGetAttribute", n, devices[0]) for k, n in _ATTRIBUTES.items()}
-        bytes_per_clock = 2 * got.pop("memory_bus_bits") / 8  # on both edges
-        derived = {
-            "name": names[0].value.decode(),
-            "compute_capability": 10 * got.pop("major") + got.pop("minor"),
-            "clock_mhz": got.pop("clock_khz") / 1e3,
-            "peak_gbytes_per_s": bytes_per_clock * got.pop("memory_clock_khz") / 1e6,
-        }
         models = tuple(name.value.decode() for name in names)
-        return Probe(models, _integer("cuDriverGetVersion"), {**got, **derived}, driver_release())
+        return Probe(models, _integer("cuDriverGetVersion"), figures(0), driver_release())
+
+
+def figures(ordinal: int) -> dict[str, Any]:
+    """One GPU's, by the GPU table's keys. CUDA must be initialised in this process."""
+    device, name = _integer("cuDeviceGet", ordinal), ctypes.create_string_buffer(256)
+    _library().cuDeviceGetName(name, len(name), device)
+    got = {k: _integer("cuDeviceGetAttribute", n, device) for k, n in _ATTRIBUTES.items()}
+    bytes_per_clock = 2 * got.pop("memory_bus_bits") / 8  # on both edges
+    derived = {
+        "name": name.value.decode(),
+        "compute_capability": 10 * got.pop("major") + got.pop("minor"),
+        "clock_mhz": got.pop("clock_khz") / 1e3,
+        "peak_gbytes_per_s": bytes_per_clock * got.pop("memory_clock_khz") / 1e6,
+    }
+    return {**got, **derived}
 
 
 def _integer(function: str, *args: int) -> int:

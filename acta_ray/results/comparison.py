@@ -75,7 +75,7 @@ class Comparison:
 
     @cached_property
     def shared(self) -> list[Change]:
-        """The configurations that both tried and that either could use, the reference's best first."""
+        """What both tried and either could use, the reference's best first."""
         first, theirs = self.reference.standings, self.other.standings.outcomes
         ours = {**{outcome.params: outcome for outcome in first.ranked}, **first.outcomes}
         pairs = ((outcome, theirs[config]) for config, outcome in ours.items() if config in theirs)

@@ -49,7 +49,7 @@ def header_text(sweeps: Mapping[str, Standings]) -> str:
 
 
 def _namespace(group: Sequence[Standings]) -> dict[str, Any]:
-    """One row for each problem. Of two sweeps of it, times beat predictions, then the faster wins."""
+    """One row for each problem. Of two sweeps, times beat predictions, then the faster wins."""
     first = group[0].header
     for header in (standings.header for standings in group):
         if (set(header.params), set(header.problem)) != (set(first.params), set(first.problem)):

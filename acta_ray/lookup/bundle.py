@@ -1,0 +1,165 @@
+"""Bundles: winners' CUBINs and launch plans as plain data, in a folder that can be moved."""
+
+import hashlib
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from acta_ray.compiler.binary import Binary, Constant, Entry, Parameter
+from acta_ray.compiler.nvrtc import Code, compile_unit, toolchain
+from acta_ray.documents import read_bytes
+from acta_ray.errors import UsageError
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.hardware.tma import TensorMap
+from acta_ray.lookup.tuned import Entrant, Tuned
+from acta_ray.records.config import Config
+from acta_ray.records.outcome import Failure, Timing
+from acta_ray.results.freeze import KERNEL_FOLDER, frozen_files, thaw_kernel
+from acta_ray.spec import plan as plans
+from acta_ray.spec.dtypes import dtype_of
+from acta_ray.spec.functions import UserFunction
+from acta_ray.spec.planner import plan
+
+MANIFEST = "bundle.json"
+FORMAT = 1
+_PLAN_TYPES = (plans.Plan, plans.PlannedLaunch, plans.Unit, plans.Buffer, TensorMap)
+_ARGUMENT_TYPES = (plans.Pointer, plans.Scalar, plans.Struct, plans.MapArgument)
+_TYPES = {
+    t.__name__: t for t in (*_PLAN_TYPES, *_ARGUMENT_TYPES, Binary, Constant, Entry, Parameter)
+}
+
+
+def write_bundle(sweeps: Sequence[Tuned], folder: Path) -> None:
+    """Replaces an earlier bundle, and nothing else."""
+    if folder.exists() and not (folder / MANIFEST).is_file() and any(folder.iterdir()):
+        raise UsageError(f"-o: {folder} holds other files; name a new folder, or a bundle")
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as temporary:
+        draft = Path(temporary)
+        described = [_write_sweep(tuned, draft, number) for number, tuned in enumerate(sweeps)]
+        (draft / MANIFEST).write_text(json.dumps({"format": FORMAT, "sweeps": described}) + "\n")
+        for name in ("sweeps", "cubins"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        for name in ("sweeps", "cubins", MANIFEST):
+            (draft / name).replace(folder / name)
+
+
+def _write_sweep(tuned: Tuned, folder: Path, number: int) -> dict[str, Any]:
+    if not tuned.usable:
+        raise UsageError(f"{tuned.folder}: has no usable configuration; leave it out")
+    if tuned.toolchain not in ("", toolchain()):
+        raise UsageError(
+            f"{tuned.folder}: was tuned with {tuned.toolchain}, and this is {toolchain()}, which "
+            "emits other code; export where it was tuned, or tune again"
+        )
+    for path in frozen_files(tuned.folder / KERNEL_FOLDER):
+        target = folder / "sweeps" / str(number) / path.relative_to(tuned.folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, target)
+    planned, code = plan(tuned.kernel, tuned.usable[0].params, tuned.gpu), Code.of(tuned.kernel)
+    try:
+        binaries = [compile_unit(code, unit, tuned.gpu.architecture) for unit in planned.units]
+    except Failure as failure:
+        raise UsageError(f"{tuned.folder}: its winner now gives {failure}; tune again") from None
+    names = list(tuned.kernel.description.params)
+    return {
+        "kernel": tuned.kernel.name,
+        "timing": tuned.timing.value,
+        "gpu": tuned.gpu.model_dump(mode="json"),
+        "architecture": tuned.gpu.architecture,
+        "toolchain": tuned.toolchain,
+        "selector": tuned.selector,
+        "plan": _encoded(planned, folder),
+        "binaries": _encoded(tuple(binaries), folder),
+        "params": names,
+        "usable": [[[config[n] for n in names], verified] for config, verified in tuned.usable],
+        "failed": sorted(([config[n] for n in names] for config in tuned.failed), key=repr),
+    }
+
+
+def read_bundle(folder: Path) -> list[Tuned]:
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(read_bytes(path))
+        if manifest["format"] > FORMAT:
+            raise UsageError(f"{path}: format {manifest['format']} is too new; upgrade acta")
+        return [_read_sweep(one, folder, number) for number, one in enumerate(manifest["sweeps"])]
+    except UsageError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise UsageError(f"{path}: is damaged ({error!r}); export or copy it again") from None
+
+
+def _read_sweep(described: dict[str, Any], folder: Path, number: int) -> Tuned:
+    def config(values: Sequence[Any]) -> Config:
+        return Config(zip(described["params"], values, strict=True))
+
+    own = folder / "sweeps" / str(number)
+    kernel, planned = thaw_kernel(own / KERNEL_FOLDER), _decoded(described["plan"], folder)
+    if isinstance(kernel.model, UserFunction):  # so that a bundle runs no Python
+        kernel = replace(kernel, model=None)
+    known = {key: value for key, value in described["gpu"].items() if key in Gpu.model_fields}
+    return Tuned(
+        own,
+        kernel,
+        Gpu.model_validate(known),
+        Timing(described["timing"]),
+        described["selector"],
+        described["toolchain"],
+        tuple(Entrant(config(values), verified) for values, verified in described["usable"]),
+        frozenset(map(config, described["failed"])),
+        replace(planned, config=Config(planned.config), problem=Config(planned.problem)),
+        dict(zip(planned.units, _decoded(described["binaries"], folder), strict=True)),
+    )
+
+
+def _encoded(value: Any, folder: Path) -> Any:
+    """As JSON. `@` names a record's type, since no parameter or function can be called that."""
+    if is_dataclass(value):
+        members = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"@": type(value).__name__, **_encoded(members, folder)}
+    if isinstance(value, dict):
+        return {key: _encoded(item, folder) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_encoded(item, folder) for item in value]
+    if isinstance(value, np.dtype):
+        return {"@": "dtype", "name": value.name}
+    if isinstance(value, bytes):
+        digest = hashlib.sha256(value).hexdigest()
+        (folder / "cubins").mkdir(exist_ok=True)
+        (folder / "cubins" / f"{digest}.cubin").write_bytes(value)
+        return {"@": "cubin", "sha256": digest}
+    return value
+
+
+def _decoded(value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return tuple(_decoded(item, folder) for item in value)
+    if not isinstance(value, dict):
+        return value
+    members = {key: _decoded(item, folder) for key, item in value.items() if key != "@"}
+    match value.get("@"):
+        case None:
+            return members
+        case "dtype":
+            return dtype_of(value["name"])
+        case "cubin":
+            return _read_cubin(folder, value["sha256"])
+        case name:
+            return _TYPES[name](**members)
+
+
+def _read_cubin(folder: Path, digest: str) -> bytes:
+    if not re.fullmatch(r"[0-9a-f]{64}", digest):
+        raise ValueError(f"{digest!r} is no digest")
+    path = folder / "cubins" / f"{digest}.cubin"
+    if hashlib.sha256(data := read_bytes(path)).hexdigest() != digest:
+        raise UsageError(f"{path}: is damaged; export or copy the bundle again")
+    return data

@@ -1,0 +1,138 @@
+"""Works out the problem from a call's shapes, types and scalars."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from acta_ray.errors import UsageError
+from acta_ray.hardware.gpu import Gpu
+from acta_ray.lookup.signature import Call, Signature
+from acta_ray.records.config import Config, Value
+from acta_ray.spec.dtypes import canonical
+from acta_ray.spec.expression import Expr
+from acta_ray.spec.kernel import Kernel, Problem
+from acta_ray.spec.scope import Scope, evaluate_problem, gpu_values
+
+MAX_SIZE = 2**48
+
+
+@dataclass(frozen=True)
+class _Equation:
+    expression: Expr
+    value: Value
+    keys: frozenset[str]  # of the problem, that it reads
+    source: str
+
+
+def infer_problem(
+    kernel: Kernel, signature: Signature, call: Call, gpu: Gpu, tuned: Sequence[Problem]
+) -> Config:
+    """A key that no argument depends on keeps its `tuned` value. No other is ever guessed."""
+    definitions, defines = kernel.description.problem, kernel.description.defines
+    # A side that is a key by itself needs no solving, so those go first.
+    found = _equations(kernel, signature, call)
+    equations = sorted(found, key=lambda e: e.expression.text not in e.keys)
+    known = {**_types(kernel, call, tuned), **call.sizes}
+
+    def scope(**trial: Value) -> Scope:
+        return Scope({**gpu_values(gpu), **known, **trial}, defines)
+
+    def learn() -> bool:
+        # What the call shows comes before what a definition implies.
+        defined = [
+            _Equation(definitions[key], value, frozenset(definitions[key].names), key)
+            for key, value in known.items()
+        ]
+        for equation in (*equations, *defined):
+            if len(unknown := equation.keys - known.keys()) == 1:
+                (key,) = unknown
+                if (value := _solve(equation, key, scope())) is not None:
+                    known[key] = value
+                    return True
+        for key, definition in definitions.items():
+            if key not in known and definition.names and known.keys() >= set(definition.names):
+                known[key] = definition(known)
+                return True
+        return False
+
+    shapes = {name: kernel.args[name].shape for name in call.arrays}
+    has_free_shape = any(shapes[name] is None for name in shapes.keys() - kernel.arrays.keys())
+    read = [*(e.expression for e in equations), *(s for v in shapes.values() for s in v or ())]
+    shown = _with_inputs({name for e in read for name in e.names}, {**definitions, **defines})
+    for key in (key for key, definition in definitions.items() if not definition.names):
+        while learn():
+            pass
+        values = {problem[key] for problem in tuned}
+        if key not in known and key not in shown and len(values) == 1 and not has_free_shape:
+            known[key] = values.pop()
+    while learn():
+        pass
+    if missing := [key for key in definitions if key not in known]:
+        named = ", ".join(f"{key}=..." for key in missing)
+        raise UsageError(f"{kernel.name}: the arguments do not settle the problem; pass {named}")
+    problem = Config(evaluate_problem(definitions, known))
+    for equation in equations:
+        if (wanted := equation.expression(scope())) != equation.value:
+            raise UsageError(
+                f"{kernel.name}: {equation.source} is {equation.value}, where {problem.label()} "
+                f"needs {equation.expression.text} = {wanted}; pass arguments that agree"
+            )
+    return problem
+
+
+def _with_inputs(keys: set[str], definitions: Mapping[str, Expr]) -> set[str]:
+    """`keys`, and every name that their definitions read."""
+    for name, definition in reversed(list(definitions.items())):
+        if name in keys:
+            keys = keys | set(definition.names)
+    return keys
+
+
+def _equations(kernel: Kernel, signature: Signature, call: Call) -> Iterator[_Equation]:
+    """Leaves out what depends on parameters, which only a configuration's plan can check."""
+    facts: list[tuple[Expr, Value, str]] = []
+    for path in (path for path in signature.sizing if path in call.scalars):
+        pairs = zip(signature.args[path].value or (), call.scalars[path], strict=False)
+        facts += [(expression, value, path) for expression, value in pairs if expression.names]
+    for name, view in call.arrays.items():
+        if (sides := kernel.args[name].shape) is None:
+            continue
+        if len(sides) == 1:
+            facts.append((sides[0], math.prod(view.shape), f"the size of {name}"))
+        elif len(sides) == len(view.shape):
+            facts += [(e, view.shape[i], f"side {i} of {name}") for i, e in enumerate(sides)]
+        else:
+            wanted = ", ".join(side.text for side in sides)
+            raise UsageError(f"{name}: has the shape {view.shape}; reshape it to ({wanted})")
+    description = kernel.description
+    for expression, value, source in facts:
+        names = _with_inputs(set(expression.names), description.defines)
+        if names.isdisjoint(description.params):
+            yield _Equation(expression, value, frozenset(names & set(description.problem)), source)
+
+
+def _types(kernel: Kernel, call: Call, tuned: Sequence[Problem]) -> dict[str, Value]:
+    """The keys that name an array's type, spelt as they were tuned."""
+    found: dict[str, Value] = {}
+    for name, view in call.arrays.items():
+        if (key := kernel.args[name].dtype) in kernel.problem:
+            spellings = (p[key] for p in tuned if canonical(p[key]) == view.dtype.name)
+            found.setdefault(key, next(spellings, view.dtype.name))
+    return found
+
+
+def _solve(equation: _Equation, key: str, known: Scope) -> Value | None:
+    """The one size that meets it, taking the expression to rise with the size."""
+    if equation.expression.text == key:
+        return equation.value
+
+    def at(size: int) -> float:
+        return equation.expression.number(Scope({**known, key: size}, known.defines))
+
+    try:
+        sizes = range(1, MAX_SIZE)
+        size = 1 + bisect_left(sizes, equation.value, key=at)  # type: ignore[type-var]
+        return size if at(size) == equation.value != at(size + 1) else None
+    except (UsageError, TypeError):
+        return None

@@ -1,0 +1,128 @@
+"""A plan that is ready to launch. Nothing on `launch`'s path waits for the GPU."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from acta_ray.compiler.binary import Binary
+from acta_ray.errors import UsageError
+from acta_ray.lookup.runtime import Runtime, Start
+from acta_ray.lookup.signature import Call, Numbers
+from acta_ray.spec.dtypes import is_float
+from acta_ray.spec.packing import pack
+from acta_ray.spec.plan import Argument, Buffer, Plan, Scalar, Struct, Unit
+
+MAX_PACKED = 256
+
+
+class _Scratch(NamedTuple):
+    name: str
+    size_bytes: int
+    is_zeroed: bool
+    image: int | None  # the address of what it must start as
+
+
+def misfit(plan: Plan, call: Call) -> str | None:
+    """How the call's arrays differ from those that the plan was made for."""
+    for buffer in plan.buffers:
+        if (view := call.arrays.get(buffer.name)) is None:
+            continue
+        if view.dtype != buffer.dtype:
+            return f"{buffer.name} holds {view.dtype}, and must hold {buffer.dtype}"
+        if buffer.shape not in (None, view.shape, (math.prod(view.shape),)):
+            return f"{buffer.name} has the shape {view.shape}, and must have {buffer.shape}"
+    return None
+
+
+class Launchable:
+    """Scratch is taken and given back in stream order, so calls on several streams are safe."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        plan: Plan,
+        call: Call,
+        modules: Mapping[Unit, tuple[Binary, Any]],
+        image_of: Callable[[Buffer], int],
+    ) -> None:
+        self._runtime = runtime
+        self._steps = [
+            (runtime.function(modules[launch.unit][1], launch), launch.args)
+            for launch in plan.launches
+        ]
+        self._scratch = [_scratch(b, image_of) for b in plan.buffers if b.role == "scratch"]
+        self._constants = []
+        for binary, module in modules.values():
+            for name, constant in binary.constants.items():
+                view = call.arrays[name]
+                if (size := math.prod(view.shape) * view.dtype.itemsize) > constant.size_bytes:
+                    room = f"its __constant__ array has {constant.size_bytes}"
+                    raise UsageError(f"{name}: has {size} bytes, and {room}; pass a smaller one")
+                self._constants.append((module, name, size))
+        self._packed: dict[object, list[Start]] = {}
+
+    def launch(self, call: Call, stream: int) -> None:
+        runtime, taken = self._runtime, []
+        addresses = {name: view.address for name, view in call.arrays.items()}
+        try:
+            for name, size_bytes, is_zeroed, image in self._scratch:
+                addresses[name] = address = runtime.allocate(size_bytes or 1, stream)
+                taken.append(address)
+                if is_zeroed:
+                    runtime.zero(address, size_bytes, stream)
+                elif image:
+                    runtime.copy(address, image, size_bytes, stream)
+            key = (*addresses.values(), *call.scalars.items())
+            starts = self._packed.get(key) or self._pack(key, addresses, call.scalars)
+            for module, name, size_bytes in self._constants:
+                runtime.write_constant(module, name, addresses[name], size_bytes, stream)
+            for start in starts:
+                start(stream)
+        finally:
+            for address in taken:
+                runtime.free(address, stream)
+
+    def _pack(
+        self, key: object, addresses: Mapping[str, int], scalars: Mapping[str, Numbers]
+    ) -> list[Start]:
+        sources: Any = addresses.__getitem__, self._runtime.encode_map, {}
+        starts = [
+            function([pack(_given(argument, scalars), *sources) for argument in arguments])
+            for function, arguments in self._steps
+        ]
+        if len(self._packed) >= MAX_PACKED:
+            self._packed.clear()
+        self._packed[key] = starts
+        return starts
+
+
+def _scratch(buffer: Buffer, image_of: Callable[[Buffer], int]) -> _Scratch:
+    size_bytes = math.prod(buffer.shape or ()) * buffer.dtype.itemsize
+    is_zeroed = buffer.fill == ("constant", (0,))
+    image = image_of(buffer) if buffer.fill and size_bytes and not is_zeroed else None
+    return _Scratch(buffer.name, size_bytes, is_zeroed, image)
+
+
+def _given(argument: Argument, scalars: Mapping[str, Numbers], prefix: str = "") -> Argument:
+    """With the caller's scalars in place of the description's."""
+    path = prefix + argument.name
+    if isinstance(argument, Struct):
+        return replace(
+            argument, fields=tuple(_given(f, scalars, f"{path}.") for f in argument.fields)
+        )
+    if not isinstance(argument, Scalar) or path not in scalars:
+        return argument
+    values, dtype, count = scalars[path], argument.dtype, len(argument.values or (0,))
+    if len(values) != count:
+        raise UsageError(f"{path}: is given {len(values)} numbers; pass {count}")
+    bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
+    lowest = -(2 ** (bits - 1)) if dtype.kind == "i" else 0
+    for value in values:
+        assert not isinstance(value, str)
+        fits = dtype.kind == "c" or not isinstance(value, complex)
+        if not (
+            fits and (is_float(dtype) or (lowest <= value < lowest + 2**bits and value % 1 == 0))
+        ):
+            raise UsageError(f"{path}: {value} is no {dtype}; pass a number that is")
+    return Scalar(argument.name, dtype, values)

@@ -1,0 +1,211 @@
+"""`acta_ray.load`, and the callable that it returns."""
+
+import threading
+import warnings
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from os import PathLike
+from typing import Any, Literal
+
+from acta_ray.compiler.binary import Binary
+from acta_ray.compiler.fit import require_launchable
+from acta_ray.compiler.nvrtc import Code, compile_unit, toolchain
+from acta_ray.errors import SweepError, UsageError
+from acta_ray.hardware.gpu import Gpu, table_gpu
+from acta_ray.lookup.bundle import MANIFEST, read_bundle
+from acta_ray.lookup.inference import infer_problem
+from acta_ray.lookup.launching import Launchable, misfit
+from acta_ray.lookup.runtime import EmulatedRuntime, Runtime
+from acta_ray.lookup.selection import Match, candidates
+from acta_ray.lookup.signature import Call, Signature
+from acta_ray.lookup.tuned import Tuned, read_tuned
+from acta_ray.lookup.views import HOST, stream_handle, torch_stream
+from acta_ray.measure.inputs import filled
+from acta_ray.records.journal import sweep_folders
+from acta_ray.records.outcome import Failure
+from acta_ray.results.places import Place, local_path
+from acta_ray.spec.plan import Buffer, Plan, Unit
+from acta_ray.spec.planner import plan
+
+MAX_PLANNED = 1000
+MAX_COMPILED = 32
+"""How many candidates one problem may go through, before and after compiling."""
+MAX_WARM = 4096
+
+
+def load(
+    *places: Place | Iterable[Place],
+    device: Literal["cuda", "dry"] = "cuda",
+    gpu: str | None = None,
+    tracking_uri: str | None = None,
+) -> "TunedKernel":
+    """A callable that launches the best known configuration for its arguments. It starts no Ray.
+
+    Each place is a sweep's folder, a bundle, or an MLflow run in `tracking_uri`. `device="dry"`
+    runs on NumPy arrays in the host emulator, as if on `gpu`: by default, the first sweep's.
+    """
+    if device not in ("cuda", "dry"):
+        raise UsageError(f'device: {device!r} is not a choice; write "cuda" or "dry"')
+    if gpu and device == "cuda":
+        raise UsageError('gpu: a launch takes the current GPU; remove it, or add device="dry"')
+    sweeps: list[Tuned] = []
+    for group in places:
+        for place in [group] if isinstance(group, str | PathLike) else group:
+            path = local_path(place, tracking_uri)
+            is_bundle = (path / MANIFEST).is_file()
+            sweeps += read_bundle(path) if is_bundle else map(read_tuned, sweep_folders(path))
+    if not any(tuned.usable for tuned in sweeps):
+        where = ", ".join(str(tuned.folder) for tuned in sweeps) or "load()"
+        raise UsageError(f"{where}: no configuration is usable; name a sweep that has one")
+    if device == "dry":
+        return TunedKernel(sweeps, EmulatedRuntime(table_gpu(gpu) if gpu else sweeps[0].gpu))
+    from acta_ray.devices.streams import StreamRuntime
+
+    return TunedKernel(sweeps, StreamRuntime())
+
+
+class TunedKernel:
+    """Call it with the description's arguments, in order or by name; `stream=` is optional.
+
+    The first call for a GPU and a set of shapes compiles and loads. Later ones only queue work.
+    A captured graph uses this object's modules, so keep it for as long as the graph.
+    """
+
+    def __init__(self, sweeps: Sequence[Tuned], runtime: Runtime) -> None:
+        self._sweeps, self._runtime, self._kernel = sweeps, runtime, sweeps[0].kernel
+        self._signature = Signature(self._kernel)
+        for other in sweeps[1:]:
+            if _interface(other) != _interface(sweeps[0]):
+                raise UsageError(
+                    f"{other.folder} and {sweeps[0].folder} differ in their kernel, arguments or "
+                    "problem's keys; load them apart"
+                )
+        self._lock = threading.Lock()
+        self._warm: dict[object, tuple[Match, Launchable]] = {}
+        # Never dropped, since a captured graph may use them.
+        self._modules: dict[object, Any] = {}
+        self._images: dict[object, int] = {}
+
+    def __repr__(self) -> str:
+        count = len(self._sweeps)
+        return f"<{self._kernel.name}({self._signature}), from {count} sweep{'s' * (count > 1)}>"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Match:
+        """Queues the launches on the current stream of the first array's library."""
+        call = self._signature.bind(args, kwargs)
+        stream = self._stream(call)
+        match, launchable = self._ready(call, stream)
+        try:
+            launchable.launch(call, stream)
+        except Failure as failure:
+            raise SweepError(f"{self._kernel.name} {match}: {failure}") from None
+        return match
+
+    def prepare(self, /, *args: Any, **kwargs: Any) -> Match:
+        """Does all that a first call does except launch. Call it before capturing a graph."""
+        call = self._signature.bind(args, kwargs)
+        return self._ready(call, self._stream(call))[0]
+
+    def _stream(self, call: Call) -> int:
+        if call.stream is not None:
+            return stream_handle(call.stream)
+        stream = next(iter(call.arrays.values())).stream or torch_stream(call.first_array)
+        return self._runtime.current_stream() if stream is None else stream
+
+    def _ready(self, call: Call, stream: int) -> tuple[Match, Launchable]:
+        device = self._runtime.device()
+        key = (
+            device,
+            *[(view.shape, view.dtype, view.device) for view in call.arrays.values()],
+            *[call.scalars.get(path) for path in self._signature.sizing],
+            *call.sizes.items(),
+        )
+        if warm := self._warm.get(key):
+            return warm
+        _require_device(call, device)
+        if self._runtime.is_capturing(stream):
+            raise UsageError(
+                f"{self._kernel.name}: a first call loads code, which a graph cannot capture; "
+                "call .prepare() with arguments of the same shapes before the capture"
+            )
+        with self._lock:
+            if len(self._warm) >= MAX_WARM:
+                del self._warm[next(iter(self._warm))]
+            self._warm[key] = warm = self._choose(call, device)
+        return warm
+
+    def _choose(self, call: Call, device: int) -> tuple[Match, Launchable]:
+        gpu, tuned_problems = self._runtime.gpu(), [t.kernel.problem for t in self._sweeps]
+        problem = infer_problem(self._kernel, self._signature, call, gpu, tuned_problems)
+        refusals: list[str] = []
+        compiled = 0
+        for tuned, match in islice(candidates(self._sweeps, gpu, problem, refusals), MAX_PLANNED):
+            planned = _plan(tuned, match, gpu)
+            if wrong := misfit(planned, call):
+                refusals.insert(0, wrong)
+                continue
+            if (compiled := compiled + 1) > MAX_COMPILED:
+                break
+            try:
+                binaries = {unit: _binary(tuned, unit, gpu) for unit in planned.units}
+                require_launchable(planned, binaries, gpu)
+                modules = {u: (b, self._module(device, tuned, u, b)) for u, b in binaries.items()}
+            except Failure as failure:
+                refusals.append(f"{match.params.label()} gives {failure}")
+                continue
+            return match, Launchable(
+                self._runtime, planned, call, modules, lambda buffer: self._image(device, buffer)
+            )
+        raise UsageError(
+            f"{self._kernel.name}: no known configuration suits {problem.label() or 'this call'} "
+            f"on the {gpu.name}: {refusals[0]}. Change the arguments, or tune on this problem"
+        )
+
+    def _module(self, device: int, tuned: Tuned, unit: Unit, binary: Binary) -> Any:
+        if (key := (device, unit, binary.cubin)) not in self._modules:
+            self._modules[key] = self._runtime.load(Code.of(tuned.kernel), unit, binary)
+        return self._modules[key]
+
+    def _image(self, device: int, buffer: Buffer) -> int:
+        if (key := (device, buffer)) not in self._images:
+            self._images[key] = self._runtime.upload(filled(buffer))
+        return self._images[key]
+
+
+def _interface(tuned: Tuned) -> object:
+    kernel = tuned.kernel
+    args = [(path, arg.shape, arg.role) for path, arg in Signature(kernel).args.items()]
+    return kernel.name, args, set(kernel.problem)
+
+
+def _require_device(call: Call, device: int) -> None:
+    for name, view in call.arrays.items():
+        if view.device == device or (view.device is None and device != HOST):
+            continue
+        if device == HOST:
+            raise UsageError(f'{name}: is on a GPU, and device="dry" takes NumPy arrays')
+        if view.device == HOST:
+            raise UsageError(
+                f'{name}: is on the host; move it to the GPU, or load with device="dry"'
+            )
+        mend = "make that GPU current, or move the array"
+        raise UsageError(f"{name}: is on GPU {view.device}, and GPU {device} is current; {mend}")
+
+
+def _plan(tuned: Tuned, match: Match, gpu: Gpu) -> Plan:
+    stored = tuned.plan
+    is_same_gpu = (gpu.name, gpu.sm_count) == (tuned.gpu.name, tuned.gpu.sm_count)
+    if stored and is_same_gpu and (stored.config, stored.problem) == (match.params, match.problem):
+        return stored
+    return plan(tuned.kernel, match.params, gpu, match.problem)
+
+
+def _binary(tuned: Tuned, unit: Unit, gpu: Gpu) -> Binary:
+    if unit in tuned.binaries and gpu.architecture == tuned.gpu.architecture:
+        return tuned.binaries[unit]
+    if tuned.toolchain not in ("", toolchain()):
+        warnings.warn(
+            f"{tuned.folder} was tuned with {tuned.toolchain}; {toolchain()} may emit other code.",
+            stacklevel=2,
+        )
+    return compile_unit(Code.of(tuned.kernel), unit, gpu.architecture)

@@ -1,0 +1,121 @@
+"""A kernel's description as a Python signature."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.hardware.tma import COPY_ALIGNMENT
+from acta_ray.lookup.views import View, view_of
+from acta_ray.records.config import Value
+from acta_ray.spec.arguments import Arg, ArgKind
+from acta_ray.spec.kernel import Kernel
+
+Numbers = tuple[Value, ...]
+
+
+class Call(NamedTuple):
+    arrays: dict[str, View]
+    scalars: dict[str, Numbers]  # a struct's by `struct.field`
+    sizes: dict[str, Value]  # keys of the problem that were named outright
+    first_array: Any
+    stream: Any
+
+
+class Signature:
+    """The arguments in order, without those that acta supplies, and the problem's keys by name.
+
+    acta supplies scratch, tensor maps, and scalars that depend on the configuration.
+    """
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self.args = {path: arg for path, arg in _paths(kernel.description.args) if self._takes(arg)}
+        self._order = [path for path in self.args if "." not in path]
+        self._arrays = {p: arg for p, arg in self.args.items() if arg.kind is ArgKind.ARRAY}
+        scalars = {p: arg for p, arg in self.args.items() if arg.kind is ArgKind.SCALAR}
+        self._scalars, self._problem = set(scalars), set(kernel.problem)
+        self._required = {*self._arrays, *(p for p, arg in scalars.items() if arg.value is None)}
+        self.sizing = [p for p, arg in scalars.items() if any(e.names for e in arg.value or ())]
+        """The scalars that say something of the problem."""
+
+    def __str__(self) -> str:
+        optional = self._scalars - self._required
+        return ", ".join(f"{name}=..." if name in optional else name for name in self._order)
+
+    def _takes(self, arg: Arg) -> bool:
+        if arg.fields:
+            return any(map(self._takes, arg.fields))
+        is_tuned = self._kernel.params_behind(name for e in arg.value or () for name in e.names)
+        return not (arg.tensor_map or arg.role == "scratch" or is_tuned)
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
+        if len(args) > len(self._order):
+            raise self._wrong(f"{len(args)} arguments are too many")
+        given, sizes, stream = dict(zip(self._order, args, strict=False)), {}, None
+        for name, value in kwargs.items():
+            if name in given:
+                raise self._wrong(f"{name} is given twice")
+            if name in self.args:
+                given[name] = value
+            elif name in self._problem:
+                sizes[name] = value if isinstance(value, str) else _numbers(name, value)[0]
+            elif name == "stream":
+                stream = value
+            else:
+                hint = spelling_hint(name, [*self._order, *self._problem, "stream"])
+                raise self._wrong(f"{name} is no argument; {hint}")
+        self._open_structs(given)
+        if missing := self._required - given.keys():
+            raise self._wrong(f"{', '.join(sorted(missing))} must be given")
+        arrays = {arg.name: _checked(given[path], arg) for path, arg in self._arrays.items()}
+        scalars = {p: _numbers(p, value) for p, value in given.items() if p in self._scalars}
+        return Call(arrays, scalars, sizes, given[next(iter(self._arrays))], stream)
+
+    def _open_structs(self, given: dict[str, Any]) -> None:
+        for path, arg in self.args.items():  # outermost first
+            if not arg.fields or path not in given:
+                continue
+            known = [field.name for field in arg.fields if f"{path}.{field.name}" in self.args]
+            if not isinstance(fields := given.pop(path), Mapping):
+                raise self._wrong(f"{path} is a struct; pass a dict of {', '.join(known)}")
+            for name, value in fields.items():
+                if name not in known:
+                    raise self._wrong(f"{path} takes no {name}; {spelling_hint(name, known)}")
+                given[f"{path}.{name}"] = value
+
+    def _wrong(self, cause: str) -> UsageError:
+        return UsageError(f"{self._kernel.name}({self}): {cause}")
+
+
+def _paths(args: Sequence[Arg], prefix: str = "") -> Iterator[tuple[str, Arg]]:
+    for arg in args:
+        yield prefix + arg.name, arg
+        yield from _paths(arg.fields or (), f"{prefix}{arg.name}.")
+
+
+def _checked(array: Any, arg: Arg) -> View:
+    view, name = view_of(array, arg.name), arg.name
+    if not view.is_contiguous:
+        raise UsageError(f"{name}: its strides are not dense and row-major; pass a contiguous copy")
+    # Tuning saw only aligned arrays, so a kernel may use TMA or 16-byte loads on any of them.
+    if view.address % COPY_ALIGNMENT and not arg.constant:
+        raise UsageError(f"{name}: does not start on a {COPY_ALIGNMENT}-byte boundary; pass a copy")
+    if not view.is_writable and arg.role != "in":
+        raise UsageError(f"{name}: is read-only, and the kernel writes it; pass a copy")
+    return view
+
+
+def _numbers(name: str, value: Any) -> Numbers:
+    if type(value) in (int, float, bool):
+        return (value,)
+    if isinstance(value, np.generic | np.ndarray):
+        value = np.ravel(value).tolist()
+    items = value if isinstance(value, list | tuple) else [value]
+    found = tuple(item.item() if isinstance(item, np.generic) else item for item in items)
+    if not found or not all(isinstance(item, int | float | complex) for item in found):
+        raise UsageError(
+            f"{name}: a {type(value).__name__} is no scalar; pass a number on the host"
+        )
+    return found
