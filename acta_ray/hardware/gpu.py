@@ -39,6 +39,7 @@ class Gpu(Node):
     shared_bytes_per_block: PositiveInt
     reserved_shared_bytes: int = 1024
     registers_per_sm: PositiveInt = 65536
+    registers_per_thread: PositiveInt = 255
     threads_per_sm: PositiveInt = 2048
     blocks_per_sm: PositiveInt = 32
 
@@ -55,6 +56,8 @@ class Gpu(Node):
     copy_issue_cycles: PositiveFloat = 48
     barrier_cycles: PositiveFloat = 30
     launch_us: PositiveFloat = 2.5
+    launch_gap_us: PositiveFloat = 1.5
+    block_barrier_cycles: PositiveFloat = 40
 
     @property
     def architecture(self) -> str:

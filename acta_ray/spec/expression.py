@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.spec.residency import GPU, GPU_HELPERS, reuse
 
 MAX_LENGTH = 2000
 MAX_BITS = 256
@@ -64,9 +65,11 @@ HELPERS: Mapping[str, Callable[..., Any]] = {
     "max": max,
     "min": min,
     "next_pow2": lambda n: 1 << max(n - 1, 0).bit_length(),
+    "reuse": reuse,
     "round_up": lambda a, b: _ceil_div(a + 0, b + 0) * b,
     "sizeof": _sizeof,
     "sqrt": math.sqrt,
+    **GPU_HELPERS,
 }
 _GUARDED: Mapping[type, Callable[[Any, Any], Any]] = {
     ast.Pow: _power,
@@ -120,7 +123,8 @@ class _Guard(ast.NodeTransformer):
         name = ast.unparse(node.func)
         if name not in HELPERS or node.keywords:
             raise UsageError(f"calling `{name}` is not allowed; {spelling_hint(name, HELPERS)}")
-        return _call(name, [self.visit(argument) for argument in node.args])
+        hidden = [ast.Name(GPU, ast.Load())] if name in GPU_HELPERS else []
+        return _call(name, [self.visit(argument) for argument in (*hidden, *node.args)])
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
@@ -182,7 +186,8 @@ class Expr:
         try:
             return self._function(*values)
         except _FAULTS as fault:
-            given = ", ".join(f"{n}={v!r}" for n, v in zip(self.names, values, strict=True))
+            named = zip(self.names, values, strict=True)
+            given = ", ".join(f"{name}={value!r}" for name, value in named if name != GPU)
             at = f" at {given}" if given else ""
             raise self.error(f"`{self.text}` fails{at}: {fault}; change it") from fault
 
@@ -212,8 +217,11 @@ class Expr:
     def require(self, known: Sequence[str]) -> None:
         """Refuses the expression if it reads a name that is not `known`."""
         for name in self.names:
+            if name == GPU and name not in known:
+                raise self.error(f"`{self.text}` needs a GPU; move it to a kernel's constraints")
             if name not in known:
-                raise self.error(f"`{name}` is not defined here; {spelling_hint(name, known)}")
+                hint = spelling_hint(name, [other for other in known if other != GPU])
+                raise self.error(f"`{name}` is not defined here; {hint}")
 
     def error(self, message: str) -> UsageError:
         return UsageError(f"{self.where}: {message}" if self.where else message)

@@ -1,0 +1,30 @@
+"""The helpers with which any description can state the rules of occupancy and of reuse."""
+
+from collections.abc import Callable, Mapping
+
+from acta_ray.hardware import occupancy as sm
+from acta_ray.hardware.gpu import Gpu
+
+GPU = "<gpu>"
+"""The name under which a scope holds the GPU's entry. No user can write it."""
+
+
+def reuse(rows: float, columns: float) -> float:
+    """Multiply-adds for each value loaded, when a rank-1 update meets a tile of these sides."""
+    return rows * columns / (rows + columns)
+
+
+def resident_blocks(gpu: Gpu, threads: int, registers: int, shared_bytes: int = 0) -> int:
+    """`registers` is an estimate, and past a thread's limit the compiler spills."""
+    return sm.resident_blocks(gpu, threads, min(registers, gpu.registers_per_thread), shared_bytes)
+
+
+def occupancy(gpu: Gpu, threads: int, registers: int, shared_bytes: int = 0) -> float:
+    return sm.occupancy(gpu, threads, resident_blocks(gpu, threads, registers, shared_bytes))
+
+
+GPU_HELPERS: Mapping[str, Callable[..., float]] = {
+    "occupancy": occupancy,
+    "resident_blocks": resident_blocks,
+}
+"""An expression calls these without their first argument."""
