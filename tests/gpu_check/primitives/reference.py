@@ -25,3 +25,7 @@ def swizzled(x, SPAN):
     lines = x.reshape(-1, 8, 4)
     line, chunk = np.indices(lines.shape[:2])
     return lines[line, chunk ^ line % (SPAN // 16)]
+
+
+def product(a, b):
+    return a.astype(np.float32) @ b.astype(np.float32).T
