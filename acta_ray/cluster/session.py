@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -126,6 +126,14 @@ class Session(ExitStack):
             return None
         task = ray.remote(probe).options(num_cpus=0, num_gpus=1)
         return ray.get(task.remote())  # type: ignore[no-any-return]
+
+    def on_gpu(self, function: Callable[..., Any], *args: object) -> Any:
+        """Calls `function` where there is a GPU such as `probe` found."""
+        if not (self.address or self._is_callers):
+            return function(*args)
+        import ray
+
+        return ray.get(ray.remote(function).options(num_cpus=0, num_gpus=1).remote(*args))
 
 
 def _node(entry: Mapping[str, Any]) -> Node:

@@ -17,7 +17,7 @@ Binaries = Mapping[Unit, Binary]
 
 def require_signature(plan: Plan, binaries: Binaries, origin: str) -> None:
     """Refuses arguments that disagree with the function in number, size or kind."""
-    for launch in plan.launches:
+    for launch in (launch for launch in plan.launches if not launch.index):
         wanted = binaries[launch.unit].entries[launch.function].parameters
         where = f"{origin}: args: {launch.function}"
         if len(wanted) != len(launch.args):
@@ -51,7 +51,8 @@ def require_launchable(plan: Plan, binaries: Binaries, gpu: Gpu) -> None:
 
 
 def resources(plan: Plan, binaries: Binaries, gpu: Gpu) -> Resources:
-    pairs = [(launch, binaries[launch.unit].entries[launch.function]) for launch in plan.launches]
+    firsts = [launch for launch in plan.launches if not launch.index]
+    pairs = [(launch, binaries[launch.unit].entries[launch.function]) for launch in firsts]
     return Resources(
         registers=max(entry.registers for _, entry in pairs),
         spill_bytes=max(entry.spill_bytes for _, entry in pairs),

@@ -34,6 +34,12 @@ extern "C" __global__ void read_plain(double* sink, const uint4* memory, u64 vec
   if (seen) *sink = seen;
 }
 
+extern "C" __global__ void sync_block(double* cycles, u64 rounds) {
+  const long long start = clock64();
+  for (unsigned round = 0; round < rounds; ++round) __syncthreads();
+  if (threadIdx.x == 0) *cycles = double(clock64() - start) / rounds;
+}
+
 #if __CUDA_ARCH__ < 900
 
 extern "C" __global__ void pass_barriers(double* cycles, u64 rounds) {

@@ -26,6 +26,7 @@ ROUNDS = 2048
 CHASED_LINES = 1 << 17
 """16 MiB: few enough pages that the chase times DRAM, and not misses in the TLB."""
 BURST = 64
+BLOCK_THREADS = 256
 COPY_KIB = (1, 2, 4, 8, 16)
 COPIES_PER_SM = (1, 2, 4, 8)
 # As in calibration.cu.
@@ -34,7 +35,8 @@ LINE_BYTES, BOX_ROW_WORDS, BOXES_ACROSS = 128, 64, 16
 
 def unit_for(gpu: Gpu) -> Unit:
     copying = ("chase_copies", "read_runs", "read_boxes") if gpu.has_tma else ()
-    return Unit("", ("idle", "chase_loads", "read_plain", "pass_barriers", *copying), ())
+    plain = ("idle", "chase_loads", "read_plain", "sync_block", "pass_barriers")
+    return Unit("", (*plain, *copying), ())
 
 
 def compile_probes(gpu: Gpu) -> Binary:
@@ -56,6 +58,19 @@ class Probes:
 
     def launch_ms(self) -> float:
         return self._time_ms(self._launcher("idle", 1, 1))
+
+    def launch_gap_ms(self) -> float:
+        """What one more launch adds to a queue of them, each with a block for every SM."""
+        idle = self._launcher("idle", self._gpu.sm_count, BLOCK_THREADS)
+
+        def burst() -> None:
+            for _ in range(BURST):
+                idle()
+
+        return (self._time_ms(burst) - self._time_ms(idle)) / (BURST - 1)
+
+    def block_barrier_cycles(self) -> float:
+        return self._cycles("sync_block", False, ROUNDS, threads=BLOCK_THREADS)
 
     def plain_read_gbytes_per_s(self) -> float:
         gpu, args = self._gpu, (self._device.address(self._result), self._address)
@@ -100,9 +115,9 @@ class Probes:
     def _rate(self, size_bytes: int, launcher: Launcher) -> float:
         return size_bytes / (self._time_ms(launcher) - self.launch_ms()) / 1e6
 
-    def _cycles(self, name: str, cold: bool, *args: int) -> float:
+    def _cycles(self, name: str, cold: bool, *args: int, threads: int = 1) -> float:
         """A warm sample finds in L2 what the one before it read."""
-        launcher = self._launcher(name, 1, 1, self._device.address(self._result), *args)
+        launcher = self._launcher(name, 1, threads, self._device.address(self._result), *args)
         counts = []
         for _ in range(1 + SAMPLES):
             self._device.time([launcher], cold)
@@ -115,6 +130,8 @@ def calibrate(gpu: Gpu, probes: Probes) -> Gpu:
     figures = {
         "sustained_gbytes_per_s": probes.plain_read_gbytes_per_s(),
         "launch_us": 1e3 * probes.launch_ms(),
+        "launch_gap_us": 1e3 * probes.launch_gap_ms(),
+        "block_barrier_cycles": probes.block_barrier_cycles(),
         "dram_latency_cycles": probes.load_cycles(cold=True),
         "l2_latency_cycles": probes.load_cycles(cold=False),
         "barrier_cycles": probes.barrier_round_cycles(),

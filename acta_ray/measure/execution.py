@@ -7,6 +7,7 @@ from acta_ray.compiler.binary import Binary
 from acta_ray.devices.device import Device, Module
 from acta_ray.errors import UsageError
 from acta_ray.measure.job import Setup
+from acta_ray.measure.repeats import time_launches
 from acta_ray.measure.workspace import Workspace
 from acta_ray.records.outcome import Sample
 from acta_ray.spec.packing import pack
@@ -22,7 +23,7 @@ class Execution:
         plan: Plan,
         modules: Mapping[Unit, tuple[Binary, Module]],
     ) -> None:
-        self._setup, self._device = setup, device
+        self._setup, self._device, self._plan = setup, device, plan
         scratch = {b.name: workspace.scratch(b) for b in plan.buffers if b.role == "scratch"}
         self._buffers = {**workspace.buffers, **scratch}
         for binary, module in modules.values():
@@ -59,5 +60,4 @@ class Execution:
         for guarded in self._buffers.values():
             if guarded.buffer.role in ("inout", "scratch"):
                 guarded.restore()
-        with time_limit(self._setup.timeout_s * len(self._launchers)):
-            return self._device.time(self._launchers, self._setup.cold)
+        return time_launches(self._setup, self._device, self._plan.launches, self._launchers)

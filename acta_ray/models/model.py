@@ -1,6 +1,7 @@
 """What a kernel's model offers, and how a description's `model` key finds one."""
 
-from typing import Protocol
+from collections.abc import Mapping
+from typing import Protocol, runtime_checkable
 
 from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.hardware.gpu import Gpu
@@ -13,10 +14,10 @@ from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.space import Space
 
-__all__ = ["SELECTORS", "Model", "Suggestion", "load_model"]
+__all__ = ["SELECTORS", "Fittable", "Model", "Suggestion", "load_model"]
 
 SELECTORS = ("calibrated", "published")
-MODELS = ("queue",)
+MODELS = ("queue", "hexagonal")
 
 
 class Model(Protocol):
@@ -24,6 +25,17 @@ class Model(Protocol):
 
     def suggest(self, space: Space) -> Suggestion:
         """A legal configuration, chosen in one pass."""
+
+
+@runtime_checkable
+class Fittable(Protocol):
+    """A model with costs of the kernel's own, which a sweep on a GPU measures before it starts."""
+
+    def probes(self, space: Space) -> list[Config]:
+        """A few legal configurations to time."""
+
+    def fit(self, times_ms: Mapping[Config, float]) -> None:
+        """Takes the times of one or more of them."""
 
 
 def load_model(kernel: Kernel, gpu: Gpu, selector: str = "calibrated") -> Model | None:
@@ -34,6 +46,10 @@ def load_model(kernel: Kernel, gpu: Gpu, selector: str = "calibrated") -> Model 
         )
     if isinstance(kernel.model, UserFunction):
         return UserModel(kernel, gpu, kernel.model)
+    if kernel.model == "hexagonal":
+        from acta_ray.models.hexagonal import HexagonalModel
+
+        return HexagonalModel(kernel, gpu)
     where = f"{kernel.origin}: model"
     if kernel.model not in (None, *MODELS):
         hint = spelling_hint(str(kernel.model), MODELS).rstrip("?")

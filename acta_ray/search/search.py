@@ -11,6 +11,7 @@ from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.records.config import Config
 from acta_ray.search.exhaustive import Exhaustive
 from acta_ray.search.random import Random
+from acta_ray.search.shortlist import Shortlist
 from acta_ray.search.strategy import Brief, History, Prior, Result, Strategy
 from acta_ray.spec.checks import Point
 from acta_ray.spec.space import Space
@@ -29,6 +30,7 @@ STRATEGIES: Mapping[str, Callable[[Brief], Strategy]] = {
     "surrogate": _surrogate,
     "exhaustive": Exhaustive,
     "random": Random,
+    "shortlist": Shortlist,
 }
 
 
@@ -49,6 +51,7 @@ class Search:
         first: Sequence[Mapping[str, Any]] = (),
         prior: Prior | None = None,
         warm: Sequence[Result] = (),
+        margin: float = Brief.margin,
     ) -> None:
         if strategy not in STRATEGIES:
             hint = spelling_hint(str(strategy), STRATEGIES)
@@ -60,8 +63,13 @@ class Search:
         self._history = History()
         self._first = deque(p for p in map(space.point, first) if p is not None)
         rng = np.random.default_rng(int(seed) % 2**64)
-        self._strategy = STRATEGIES[strategy](Brief(space, rng, prior, warm))
+        self._strategy = STRATEGIES[strategy](Brief(space, rng, prior, warm, margin))
         self.learns = self._strategy.learns
+        self.scope: list[Config] | None = None
+        """All that it will ever propose, where that is less than the space."""
+        if isinstance(self._strategy, Shortlist):
+            points = dict.fromkeys([*self._first, *self._strategy.points])
+            self.scope = [space.config(point) for point in points]
 
     def ask(self, count: int = 1) -> list[Config]:
         """Configurations never asked or told before; fewer only when the space has run out."""

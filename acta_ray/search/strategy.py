@@ -22,6 +22,7 @@ class Brief:
     rng: np.random.Generator
     prior: Prior | None
     warm: Sequence[Result]
+    margin: float = 0.1  # of the prior's minimum, for a strategy that keeps near it
 
 
 @dataclass

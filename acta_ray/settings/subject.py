@@ -10,7 +10,7 @@ from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.paths import CONF
 from acta_ray.settings.edits import Edit, apply
-from acta_ray.spec.kernel import Kernel, load_kernel
+from acta_ray.spec.kernel import Kernel, load_kernel, plain_description
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,10 @@ def kernel_document(
             raw = read_description(path)
         else:
             raw = read_yaml(path)
-    raw = edited("kernel", raw, edits)
+    # A `stencil` section is edited first, and then the keys that it stands for.
+    early = [edit for edit in edits if edit.key.split(".")[:2] == ["kernel", "stencil"]]
+    raw = plain_description(edited("kernel", raw, early), origin)
+    raw = edited("kernel", raw, [edit for edit in edits if all(edit is not e for e in early)])
     if _interpolates({**raw, "code": None}):
         from acta_ray.settings.composition import resolve
 

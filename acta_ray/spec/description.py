@@ -14,6 +14,7 @@ from acta_ray.spec.arguments import Arg, Tolerance
 from acta_ray.spec.dtypes import TYPE_NAMES, canonical
 from acta_ray.spec.fields import Dim3, Formula, Formulas, Name, Texts, as_list
 from acta_ray.spec.functions import UserFunction
+from acta_ray.spec.heuristics import Pruning
 from acta_ray.spec.queues import Queue
 from acta_ray.spec.values import parameter_values
 
@@ -53,6 +54,7 @@ class Launch(Node):
     block: Dim3
     cluster: Dim3 | None = None
     shared_bytes: Formula | None = None
+    repeat: Formula | None = None
     function: str | None = None
     args: Annotated[tuple[Name, ...], BeforeValidator(as_list)] | None = None
     defines: Definitions = Field(default_factory=dict)
@@ -63,6 +65,7 @@ class Reference(Node):
 
     function: Function | Literal["baseline"]
     device: Literal["host", "gpu"] = "host"
+    given: dict[Name, Value] = Field(default_factory=dict, alias="with")
 
     @classmethod
     def shorthand(cls, raw: Any) -> Any:
@@ -109,6 +112,7 @@ class Description(Node):
     check: Definitions | None = None
     params: dict[Name, Annotated[tuple[Value, ...], PlainValidator(_values)]]
     constraints: Formulas = ()
+    pruning: Pruning | None = None
     baseline: dict[Name, Annotated[Value, PlainValidator(_one_value)]] | None = None
 
     args: Annotated[tuple[Arg, ...], Field(min_length=1)]

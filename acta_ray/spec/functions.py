@@ -30,6 +30,7 @@ class UserFunction:
     pickled: bytes | None = None
     digest: str = ""
     where: str = ""
+    given: tuple[tuple[str, Any], ...] = ()
 
     @classmethod
     def parse(cls, raw: Any) -> "UserFunction":
@@ -51,6 +52,11 @@ class UserFunction:
         digest = f"{self.name}:{files.content_digest}"
         return replace(self, path=path, files=files, digest=digest, where=where)
 
+    def with_values(self, given: Mapping[str, Any]) -> "UserFunction":
+        """This function, with more values that it can ask for by name."""
+        pairs = tuple(sorted(given.items()))
+        return replace(self, given=pairs, digest=f"{self.digest}{pairs or ''}")
+
     def takes(self) -> tuple[str, ...]:
         """The names of its parameters."""
         return tuple(p.name for p in self._parameters() if p.kind not in _VARIADIC)
@@ -62,6 +68,7 @@ class UserFunction:
 
     def select(self, usual: Mapping[str, Any], on_request: Mapping[str, Any]) -> dict[str, Any]:
         """The values that it names, and all the `usual` ones if it takes `**kwargs`."""
+        usual = {**usual, **dict(self.given)}
         offered = {**on_request, **usual}
         for name in self.needs():
             if name not in offered:

@@ -88,9 +88,18 @@ class Kernel:
         return tuple(name for name in self.description.params if name in reached)
 
 
+def plain_description(raw: Any, origin: str) -> Any:
+    """`raw`, with a `stencil` section written out as the keys that it stands for."""
+    if not isinstance(raw, Mapping) or "stencil" not in raw:
+        return raw
+    from acta_ray.spec.stencil import expanded
+
+    return expanded(raw, origin)
+
+
 def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
     """Validates a description. Its paths are relative to `folder`; `origin` names it in errors."""
-    description = Description.parse(raw, origin)
+    description = Description.parse(plain_description(raw, origin), origin)
     check_names(description, origin)
 
     def existing(path: Path, key: str, is_folder: bool = False) -> Path:
@@ -112,7 +121,8 @@ def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
     for key, arg in flatten(description.args):
         if arg.file:
             arrays[arg.name] = _read_array(existing(arg.file, f"{key}.file"), f"{origin}: {key}")
-    model = description.model
+    model, declared = description.model, description.reference
+    reference = located(declared and declared.function, "reference")
     return Kernel(
         description,
         origin,
@@ -121,7 +131,7 @@ def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
         flags,
         arrays,
         located(description.inputs, "inputs"),
-        located(description.reference and description.reference.function, "reference"),
+        reference.with_values(declared.given) if reference and declared else None,
         located(description.compare, "compare"),
         model if isinstance(model, str) else located(model, "model"),
     )

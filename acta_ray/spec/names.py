@@ -10,7 +10,7 @@ from acta_ray.spec.arguments import ArgKind, flatten
 from acta_ray.spec.description import ANY, Description
 from acta_ray.spec.dtypes import dtype_of
 from acta_ray.spec.expression import Expr
-from acta_ray.spec.scope import GPU_NAMES
+from acta_ray.spec.scope import GPU_NAMES, LAUNCH_INDEX
 
 
 def expressions(value: Any, key: str = "") -> Iterator[tuple[str, Expr]]:
@@ -46,6 +46,7 @@ def _known(name: str, known: Collection[str], key: str, what: str) -> None:
 
 def _check_clashes(description: Description) -> None:
     owners = dict.fromkeys(GPU_NAMES, "a figure of the GPU")
+    owners[LAUNCH_INDEX] = "the count of a launch's repeats"
 
     def claim(name: str, key: str) -> None:
         if name in owners:
@@ -149,5 +150,7 @@ def _check_expressions(description: Description) -> None:
     for name, definition in description.defines.items():
         definition.require(known)
         known.append(name)
-    for _, expression in expressions(description):
-        expression.require(known)
+    repeats = any(launch.repeat for launch in description.steps)
+    for key, expression in expressions(description):
+        counts = repeats and key.rpartition(".")[2].startswith(("grid[", "value["))
+        expression.require([*known, LAUNCH_INDEX] if counts else known)

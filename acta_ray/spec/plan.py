@@ -74,6 +74,7 @@ class PlannedLaunch:
     cluster: Dim3 | None
     shared_bytes: int
     args: tuple[Argument, ...]
+    index: int = 0  # among the repeats of one launch, which are timed as one
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import itertools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from acta_ray.errors import UsageError
@@ -28,7 +29,9 @@ from acta_ray.spec.plan import (
 )
 from acta_ray.spec.prelude import instantiate, prelude
 from acta_ray.spec.queues import Operand, QueueLayout, lay_out
-from acta_ray.spec.scope import Scope
+from acta_ray.spec.scope import LAUNCH_INDEX, Scope
+
+MAX_REPEATS = 100_000
 
 
 def plan(kernel: Kernel, config: Config, gpu: Gpu, problem: Problem | None = None) -> Plan:
@@ -41,7 +44,7 @@ def plan(kernel: Kernel, config: Config, gpu: Gpu, problem: Problem | None = Non
         Config(kernel.problem if problem is None else problem),
         tuple(buffers),
         tuple(args.values()),
-        tuple(_launch(kernel, launch, scope, args) for launch in description.steps),
+        tuple(each for step in description.steps for each in _repeats(kernel, step, scope, args)),
     )
 
 
@@ -182,6 +185,28 @@ def _scalar(expression: Expr, dtype: DType, scope: Scope) -> float:
     if not lowest <= value < lowest + 2**bits:
         raise expression.error(f"{value} does not fit in {dtype}; use a wider type")
     return value
+
+
+def _repeats(
+    kernel: Kernel, launch: Launch, scope: Scope, args: Mapping[str, Argument]
+) -> Iterator[PlannedLaunch]:
+    """The launch as often as it runs. Only what reads the index is worked out again."""
+    yield (first := _launch(kernel, launch, scope, args))
+    if launch.repeat is None:
+        return
+    if not 1 <= (count := launch.repeat.integer(scope)) <= MAX_REPEATS:
+        raise launch.repeat.error(f"gives {count}; make it from 1 to {MAX_REPEATS:,}")
+    counting = [
+        arg
+        for arg in kernel.description.args
+        if any(LAUNCH_INDEX in e.names for _, part in flatten([arg]) for e in part.value or ())
+    ]
+    later = Scope(scope, scope.defines)
+    for index in range(1, count):
+        later[LAUNCH_INDEX] = index
+        changed = {arg.name: _argument(kernel, arg, later) for arg in counting}
+        given = tuple([changed.get(arg.name, arg) for arg in first.args])
+        yield replace(first, grid=dim3(launch.grid, later), args=given, index=index)
 
 
 def _launch(

@@ -1,7 +1,7 @@
 """A kernel's space: its parameters, the user's constraints, and the hardware's rules."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,10 +18,11 @@ from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Value
 from acta_ray.spec.arguments import MapSpec, flatten
 from acta_ray.spec.description import Launch
+from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.names import expressions
 from acta_ray.spec.plan import Dim3
-from acta_ray.spec.planner import dim3, operand, shared_bytes, tensor_map, uses_queues
+from acta_ray.spec.planner import MAX_REPEATS, dim3, operand, shared_bytes, tensor_map, uses_queues
 from acta_ray.spec.queues import (
     BOX_RULES,
     MAP_RULES,
@@ -52,7 +53,16 @@ def kernel_space(kernel: Kernel, gpu: Gpu) -> Space:
         suffix = f" (launch {number})" if len(description.steps) > 1 else ""
         for name, reads, test in _launch_checks(kernel, launch, gpu):
             checks.append((name + suffix, reads, test))
-    return Space(description.params, rules=[_rule(kernel, gpu, *check) for check in checks])
+
+    def narrowed(constraints: Sequence[tuple[str, Expr]]) -> Space:
+        every = [*checks, *((name, list(c.names), c) for name, c in constraints)]
+        return Space(description.params, rules=[_rule(kernel, gpu, *check) for check in every])
+
+    if description.pruning is None:
+        return narrowed([])
+    from acta_ray.spec.pruning import pruned_space
+
+    return pruned_space(kernel, gpu, description.pruning, narrowed)
 
 
 def _rule(kernel: Kernel, gpu: Gpu, name: str, reads: list[str], test: Test) -> Rule:
@@ -140,6 +150,9 @@ def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
         _reads(launch.grid),
         lambda scope: _within(dim3(launch.grid, scope), MAX_GRID),
     )
+    if repeat := launch.repeat:
+        name = f"repeat: 1 to {MAX_REPEATS} times"
+        yield name, _reads(repeat), lambda scope: 1 <= repeat.integer(scope) <= MAX_REPEATS
     if launch.cluster:
         name = "cluster: at most 8 blocks, dividing the grid, from compute capability 9.0"
         yield name, _reads(launch.cluster, launch.grid), cluster_fits

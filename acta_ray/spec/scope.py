@@ -6,12 +6,16 @@ from typing import Any
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.records.config import Value
 from acta_ray.spec.expression import Expr
+from acta_ray.spec.residency import GPU
 
-GPU_NAMES = ("sm_count", "max_shared_bytes")
+GPU_NAMES = ("sm_count", "max_shared_bytes", "max_thread_registers", GPU)
+LAUNCH_INDEX = "launch_index"
+"""Counts a launch's repeats from 0. Grids and scalar arguments can read it."""
 
 
-def gpu_values(gpu: Gpu) -> dict[str, int]:
-    return dict(zip(GPU_NAMES, (gpu.sm_count, gpu.shared_bytes_per_block), strict=True))
+def gpu_values(gpu: Gpu) -> dict[str, Any]:
+    figures = gpu.sm_count, gpu.shared_bytes_per_block, gpu.registers_per_thread, gpu
+    return dict(zip(GPU_NAMES, figures, strict=True))
 
 
 class Scope(dict[str, Any]):
@@ -22,6 +26,8 @@ class Scope(dict[str, Any]):
         self.defines = defines
 
     def __missing__(self, name: str) -> Any:
+        if name == LAUNCH_INDEX:
+            return 0
         self[name] = self.defines[name].single(self)
         return self[name]
 

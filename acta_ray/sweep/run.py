@@ -113,7 +113,8 @@ class _Run:
     def _tune(self, name: str, guests: Sequence[Config] = ()) -> Standings:
         subject, folder = self._sweep.subjects[name], self._sweep.folder / name
         settings, request = self._settings, self._sweep.request
-        goal, search = make_goal(subject, settings, guests), make_search(subject, settings)
+        search = make_search(subject, settings)
+        goal = make_goal(subject, settings, guests, search.scope)
         with open_journal(folder, subject.header) as journal:
             history = journal.history
             is_reached = goal.is_reached(history)
@@ -143,6 +144,8 @@ class _Run:
         title = " ".join(filter(None, (header.kernel, Config(header.problem).label())))
         verb = "Replaying" if header.timing == "replayed" else "Tuning"
         say(f"{verb} {title}{place}: {self._settings.search.name} search, {share}.")
+        if isinstance(subject, KernelSubject) and subject.model_note:
+            say(subject.model_note)
         if history.torn_bytes:
             say(f"The journal ended in half a line ({history.torn_bytes} bytes), which is dropped.")
         if history.outcomes:

@@ -20,15 +20,23 @@ from acta_ray.results.places import local_path
 from acta_ray.results.progress import ProgressView
 from acta_ray.search.search import Search
 from acta_ray.settings.values import Settings
+from acta_ray.spec.space import Space
 from acta_ray.sweep.subject import Subject
 
 MAX_EARLIER_LEADERS = 8
 
 
-def make_goal(subject: Subject, settings: Settings, guests: Sequence[Config] = ()) -> Goal:
-    census, budget = subject.space.census(), settings.search.budget
+def make_goal(
+    subject: Subject,
+    settings: Settings,
+    guests: Sequence[Config] = (),
+    scope: Sequence[Config] | None = None,
+) -> Goal:
+    """`scope` is all that the search will propose, where that is less than the space."""
+    space = Space.from_rows(scope) if scope else subject.space
+    census, budget = space.census(), settings.search.budget
     return Goal(
-        subject.space,
+        space,
         min(filter(None, (budget, census.exact and census.valid)), default=None),
         settings.search.seconds,
         settings.measure.finalists,
@@ -49,6 +57,7 @@ def make_search(subject: Subject, settings: Settings) -> Search:
         first=list(filter(None, (subject.pick, *leaders, subject.baseline))),
         prior=subject.predict_ms if subject.has_model else None,
         warm=warm,
+        margin=settings.search.margin,
     )
 
 

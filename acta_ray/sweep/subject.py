@@ -15,7 +15,7 @@ from acta_ray.cluster.session import Session
 from acta_ray.errors import UsageError
 from acta_ray.measure.builder import Builder
 from acta_ray.measure.job import Setup
-from acta_ray.models.model import load_model
+from acta_ray.models.model import Fittable, load_model
 from acta_ray.records.config import Config
 from acta_ray.records.entries import FORMAT, Header
 from acta_ray.records.outcome import Outcome, Timing
@@ -26,6 +26,7 @@ from acta_ray.settings.values import Settings
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.rules import kernel_space
 from acta_ray.spec.space import Space
+from acta_ray.sweep.fitting import fit_model
 from acta_ray.sweep.identity import digest, kernel_identity
 from acta_ray.sweep.target import Target
 
@@ -76,6 +77,10 @@ class KernelSubject:
             toolchain=builder.toolchain,
         )
         builder.rehearse(self._setup, self.pick or next(iter(self.space)))
+        self.model_note = None
+        if isinstance(self._model, Fittable):
+            self.model_note = fit_model(self._model, self.space, self._setup, target)
+            self.pick = self._model.suggest(self.space).params
         self.header = self._header(target, measure.cache, builder.toolchain)
 
     def _header(self, target: Target, cache: str, toolchain: str) -> Header:

@@ -1,8 +1,10 @@
 """Chooses the device and the GPU that a sweep runs on."""
 
+import operator
 import os
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from acta_ray.cluster.session import Session
 from acta_ray.devices.driver import Probe
@@ -18,6 +20,7 @@ class Target:
     gpu: Gpu
     driver: str | None = None
     note: str | None = None
+    on_gpu: Callable[..., Any] = field(default=operator.call, compare=False)  # as Session's
 
 
 def choose_target(request: Request, session: Session) -> Target:
@@ -48,4 +51,4 @@ def _real(request: Request, session: Session, found: Probe) -> Target:
     gpu = gpu_from_driver(found.figures)
     if request.touches("gpu") and request.gpu.name == gpu.name:  # the user's own calibration
         gpu = request.gpu.model_copy(update=found.figures)
-    return Target("cuda", gpu, found.release or f"CUDA {found.cuda_version}")
+    return Target("cuda", gpu, found.release or f"CUDA {found.cuda_version}", None, session.on_gpu)

@@ -21,3 +21,5 @@ knee_sharpness: 2.71            # fitted
 copy_issue_cycles: 48           # one unreviewed report
 barrier_cycles: 30              # assumed: about one shared-memory access
 launch_us: 2.5                  # assumed; it shifts every prediction alike
+launch_gap_us: 1.5              # assumed: from one queued launch to the next
+block_barrier_cycles: 40        # assumed: __syncthreads among 256 threads

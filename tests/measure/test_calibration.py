@@ -27,6 +27,8 @@ TRUTH = {
     "copy_issue_cycles": 35,
     "barrier_cycles": 44,
     "launch_us": 1.9,
+    "launch_gap_us": 1.1,
+    "block_barrier_cycles": 27,
 }
 
 
@@ -40,6 +42,12 @@ class MadeUpProbes:
 
     def launch_ms(self):
         return self.gpu.launch_us / 1e3
+
+    def launch_gap_ms(self):
+        return self.gpu.launch_gap_us / 1e3
+
+    def block_barrier_cycles(self):
+        return self.gpu.block_barrier_cycles
 
     def plain_read_gbytes_per_s(self):
         return 2650
@@ -98,6 +106,7 @@ def test_the_microbenchmarks_run_to_their_end_in_the_emulator(monkeypatch):
     assert probes.load_cycles(cold=True) == probes.barrier_round_cycles() == 2
     assert probes.copy_cycles(cold=False, burst=calibration.BURST) == 128
     assert probes.plain_read_gbytes_per_s() > 0
+    assert probes.block_barrier_cycles() > 0 and probes.launch_gap_ms() > 0
     assert all(probes.copy_gbytes_per_s(3, 4096, is_box) > 0 for is_box in (False, True))
 
 

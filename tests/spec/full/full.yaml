@@ -36,9 +36,9 @@ queues:
   - {name: X, of: x, kind: streaming, tile: BLOCK, slots: SLOTS}
 launches:
   - {grid: [2], block: [BLOCK], cluster: [2], shared_bytes: 64, defines: {PASS: 1}}
-  - {grid: [1], block: [32], function: second, args: [y, work]}
+  - {grid: [1], block: [32], function: second, args: [y, work], repeat: 2}
 
-reference: {function: full.py:reference, device: host}
+reference: {function: full.py:reference, device: host, with: {order_of: 2}}
 compare: full.py:compare
 tolerance: {rtol: 1e-4, atol: 0, float16: {rtol: 1e-2, atol: 1e-3}}
 work: {flops: n, bytes: 4 * n}

@@ -1,0 +1,39 @@
+"""Times a workload so that a launch's repeats, however many, give one figure."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate, groupby
+
+from acta_ray.child import time_limit
+from acta_ray.devices.device import Device, Launcher
+from acta_ray.measure.job import Setup
+from acta_ray.records.outcome import Sample
+from acta_ray.spec.plan import PlannedLaunch
+
+BATCH_LAUNCHES = 256
+"""Queued in full before the GPU starts on them. A stream holds about 1,024 launches and events
+(not documented; widely observed), and past that the host's pace would be timed."""
+
+
+def time_launches(
+    setup: Setup, device: Device, launches: Sequence[PlannedLaunch], launchers: Sequence[Launcher]
+) -> Sample:
+    """No event lies between repeats, and only the first batch starts from a cold L2."""
+    steps = list(accumulate((not launch.index for launch in launches), initial=-1))[1:]
+    times_ms = [0.0] * (steps[-1] + 1)
+    for start in range(0, len(steps), BATCH_LAUNCHES):
+        batch = range(len(steps))[start : start + BATCH_LAUNCHES]
+        runs = {
+            step: [launchers[i] for i in run] for step, run in groupby(batch, steps.__getitem__)
+        }
+        joined = [partial(_launch_all, run) for run in runs.values()]
+        with time_limit(setup.timeout_s * len(batch)):
+            sample = device.time(joined, setup.cold and not start)
+        for step, time_ms in zip(runs, sample, strict=True):
+            times_ms[step] += time_ms
+    return tuple(times_ms)
+
+
+def _launch_all(launchers: Sequence[Launcher]) -> None:
+    for launcher in launchers:
+        launcher()

@@ -1,0 +1,41 @@
+"""The model on every legal configuration, then only those near its minimum, likeliest first.
+
+This is the selection of Prajapati et al., PPoPP 2017 (DOI 10.1145/3018743.3018744).
+"""
+
+import math
+from itertools import islice
+from typing import ClassVar
+
+from acta_ray.errors import UsageError
+from acta_ray.search.strategy import Brief, History
+from acta_ray.spec.checks import Point
+from acta_ray.spec.points import MAX_LISTED
+
+
+class Shortlist:
+    learns: ClassVar[bool] = False
+
+    def __init__(self, brief: Brief) -> None:
+        space, predict_ms = brief.space, brief.prior
+        if predict_ms is None:
+            raise UsageError(
+                "search: shortlist needs a model's predictions, and there are none; name a `model` "
+                "in the kernel's description, or use search=surrogate"
+            )
+        if (space.points.count or math.inf) > MAX_LISTED:
+            raise UsageError(
+                f"search: shortlist evaluates every configuration, and there are over "
+                f"{MAX_LISTED:,}; shorten the parameters' lists, or use search=surrogate"
+            )
+        predictions = ((predict_ms(space.config(p)), p) for p in space.points.in_order())
+        ranked = sorted((time_ms, point) for time_ms, point in predictions if time_ms is not None)
+        if not ranked:
+            mend = "mend it, or use search=surrogate"
+            raise UsageError(f"search: the model predicts nothing for any configuration; {mend}")
+        limit_ms = ranked[0][0] * (1 + brief.margin)
+        self.points = [point for time_ms, point in ranked if time_ms <= limit_ms]
+        self._left = iter(self.points)
+
+    def propose(self, history: History, count: int) -> list[Point]:
+        return list(islice((p for p in self._left if p not in history.taken), count))

@@ -1,0 +1,5 @@
+name: shortlist
+margin: 0.1   # time what the model predicts within this share of its minimum
+budget: null
+seconds: null
+from: null
