@@ -48,8 +48,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UsageError(
-            f"{path}: line {line}: {error.problem}; indent with spaces, close each bracket, "
-            "and quote an expression that holds a comma, a colon or a leading symbol"
+            f"{path}: line {line}: {error.problem}; use plain spaces (no tabs or no-break "
+            "spaces), close each bracket, and quote an expression that holds a comma, a colon or "
+            "a leading symbol"
         ) from None
     except yaml.YAMLError as error:
         raise UsageError(f"{path}: {str(error).splitlines()[0]}; save it as UTF-8") from None

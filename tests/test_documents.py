@@ -45,7 +45,7 @@ def test_aliases_and_merges_work(saved):
         ("a: " + "[" * 600, "limit of 32"),
         ("#" * (MAX_FILE_BYTES + 1), "limit of 1,048,576 bytes"),
         ("a: 1\nb: 2\na: 3", "line 3: a is given twice"),
-        ("a: 1\n\tb: 2", "line 2: .*indent with spaces"),
+        ("a: 1\n\tb: 2", "line 2: .*no tabs"),
         ("a: !!python/object/apply:os.getcwd []", "line 1: "),
         ("a: !!int many", "remove the tag"),
         ("[a]: 1", "line 1: a key is a list"),

@@ -119,10 +119,11 @@ def test_defaults_that_break_the_conditions_are_kept_as_far_as_they_can_be(write
     parameters = [
         *PARAMETERS,
         {"Name": "listed", "Values": "[1, 2]", "Default": [2]},
+        {"Name": "quoted", "Values": "[1, 2]", "Default": "2"},
         {"Name": "stray", "Values": "[5, 6]", "Default": 1},
     ]
     kernel = load(write(parameters, ["block_size_x != 64 or bias == 1"]))
-    assert dict(kernel.baseline()) == {"block_size_x": 64, "bias": 1, "listed": 2, "stray": 5}
+    assert list(kernel.baseline().values()) == [64, 1, 2, 2, 5]
 
 
 def test_reference_arguments_and_raw_files(write, tmp_path):

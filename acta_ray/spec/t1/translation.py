@@ -119,11 +119,11 @@ def _baseline(
 
     A parameter of one value is left out, so that the baseline follows an override of it.
     """
-    defaults = {
-        parameter.name: values
-        for parameter in section.tuning_parameters
-        if (values := [v for v in params[parameter.name] if v in as_list(parameter.default)][:1])
-    }
+    defaults: Params = {}
+    for parameter in section.tuning_parameters:
+        given = as_list(parameter.default)  # files also have "8" and [8]
+        if found := [v for v in params[parameter.name] if v in given or str(v) in given]:
+            defaults[parameter.name] = found[:1]
     constraints = [Expr(text, f"{path}: ConfigurationSpace.Conditions") for text in conditions]
     space = Space(params | defaults, constraints)
     if not space:
