@@ -17,19 +17,17 @@ from acta_ray.errors import UsageError
 from acta_ray.measure.inputs import make_inputs
 from acta_ray.measure.reference import check_functions
 from acta_ray.schema import key_path
-from acta_ray.spec.arguments import Arg, Fill, MapSpec, Tolerance
-from acta_ray.spec.description import Description, Launch, NamedProblem, Reference, Work
 from acta_ray.spec.kernel import load_kernel
 from acta_ray.spec.planner import check_plan, plan, work
 from acta_ray.spec.rules import kernel_space
-from tests.descriptions import places, spoilt
+from tests.descriptions import EVERY_KEY, places, spoilt
 from tests.support import H100
 
 FOLDER = Path(__file__).with_name("full")
 FULL = read_yaml(FOLDER / "full.yaml")
 PLACES = list(places(FULL))
 KEYS = [place for place in PLACES if isinstance(place[-1], str)]
-NAMED_BY_USER = ("problem", "params", "defines")
+NAMED_BY_USER = ("problem", "params", "defines", "heuristics", "with")
 REQUIRED = re.compile(
     r"name|source|function|params|args|launches|reference\.function|problems\[0\]\.name"
     r"|params\.\w+\.(min|max)|args\[\d\](\.fields\[\d\])?\.name|args\[[0-4]\]\.(dtype|role)"
@@ -81,9 +79,7 @@ def assert_helpful(message, key=""):
 
 def test_the_full_description_is_sound_and_has_every_key(fault):
     assert fault(FULL) is None
-    sections = Arg, Description, Fill, Launch, MapSpec, NamedProblem, Reference, Tolerance, Work
-    known = {key for section in sections for key in section.model_fields}
-    assert known - {place[-1] for place in KEYS} == {"code", "launch"}  # each excludes another
+    assert EVERY_KEY - {place[-1] for place in KEYS} == {"code", "launch"}  # each excludes another
 
 
 def test_a_missing_key_is_named_or_optional(fault):

@@ -9,10 +9,8 @@ from acta_ray.cli import main
 from acta_ray.records.outcome import Status
 from acta_ray.settings.edits import from_arguments
 from acta_ray.settings.request import Request
-from acta_ray.spec.arguments import Arg, Fill, MapSpec, Tolerance
-from acta_ray.spec.description import Description, Launch, NamedProblem, Reference, Work
 from acta_ray.spec.expression import HELPERS
-from tests.descriptions import verified
+from tests.descriptions import EVERY_KEY, verified
 from tests.support import ROOT, emulate, kernel_from
 
 TUTORIAL, REFERENCE, MIGRATION = (
@@ -58,6 +56,5 @@ def test_the_tutorials_slip_has_the_reason_that_it_quotes():
 
 
 def test_the_reference_has_every_key_and_helper():
-    sections = Arg, Description, Fill, Launch, MapSpec, NamedProblem, Reference, Tolerance, Work
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", REFERENCE))))
-    assert {*HELPERS, *(key for section in sections for key in section.model_fields)} <= words
+    assert {*HELPERS, *EVERY_KEY} <= words

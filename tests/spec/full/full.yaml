@@ -16,6 +16,7 @@ params:
   SLOTS: {min: 2, max: 4, factor: 2}
   T: [float32, float16]
 constraints: [SPAN <= n]
+pruning: {keep: 4, heuristics: {threads: {of: BLOCK, at_least: 64, aim: 128}}}
 baseline: {BLOCK: 64}
 
 args:
