@@ -19,12 +19,16 @@ def cohort_size(workers: int, finished: int, config_s: float, learns: bool, left
     """`config_s` is a worker's mean time for one configuration; `left` are still to be sent."""
     trial_s = max(MIN_TRIAL_S, workers * TRIAL_COST_S / CONTROLLER_SHARE)
     needed = math.ceil(trial_s / max(config_s, 1e-6))
-    # A search that learns keeps a cohort in reserve for each worker, and all count as pending.
+    # A search that learns loses more by each proposal that is made early.
     allowed = finished // ((16 if learns else 4) * workers)
     return max(1, min(needed, allowed, MAX_COHORT, left // workers))
 
 
 def pending_limit(workers: int, finished: int, cohort: int, compilers: int, learns: bool) -> int:
     """The most configurations that may be proposed and not yet finished."""
-    wanted = 2 * workers * cohort + compilers
-    return max(2 * workers, min(wanted, finished // 4)) if learns else wanted + compilers
+    running = workers * cohort
+    if not learns:
+        return 2 * (running + compilers)
+    # The reserve covers the time that proposing and compiling take.
+    wanted = running + math.ceil(running / 2) + compilers
+    return min(wanted, max(2 * workers, finished // 4))
