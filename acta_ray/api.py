@@ -1,14 +1,19 @@
 """`acta_ray.tune` and `acta_ray.suggest`."""
 
 from collections.abc import Mapping
+from functools import cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from acta_ray.errors import UsageError
+from acta_ray.hardware.gpu import Gpu
 from acta_ray.models.model import Suggestion, load_model
+from acta_ray.paths import CONF
 from acta_ray.records.config import Config
 from acta_ray.settings.edits import from_mapping
 from acta_ray.settings.request import Request
+from acta_ray.spec.expression import Expr
+from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.rules import kernel_space
 
 if TYPE_CHECKING:
@@ -37,15 +42,30 @@ def suggest(
     **problem: Any,
 ) -> Config:
     """The configuration that the kernel's model picks for `problem`. It needs no GPU and no Ray."""
-    sizes = {f"kernel.problem.{name}": value for name, value in problem.items()}
-    request = Request(from_mapping({"kernel": kernel, "gpu": gpu, "selector": selector, **sizes}))
-    return suggestion(request).params
+    if _is_shipped("kernel", kernel) and _is_shipped("gpu", gpu):
+        shipped = _shipped(kernel, gpu)
+        if all(type(v) is int and name in shipped.kernel.problem for name, v in problem.items()):
+            origin = shipped.kernel.origin
+            sizes = {name: Expr(v, f"{origin}: problem.{name}") for name, v in problem.items()}
+            return suggestion(shipped.kernel.with_problem(sizes), shipped.gpu, selector).params
+    edits = {f"kernel.problem.{name}": value for name, value in problem.items()}
+    request = Request(from_mapping({"kernel": kernel, "gpu": gpu, **edits}))
+    return suggestion(request.kernel, request.gpu, selector).params
 
 
-def suggestion(request: Request) -> Suggestion:
-    kernel = request.kernel
-    space = kernel_space(kernel, request.gpu)
-    model = load_model(kernel, request.gpu, request.chosen("selector"))
+def _is_shipped(group: str, choice: object) -> bool:
+    return isinstance(choice, str) and (CONF / group / f"{choice}.yaml").is_file()
+
+
+@cache
+def _shipped(kernel: str, gpu: str) -> Request:
+    """Reading a description takes ten times as long as suggesting, and acta's own never change."""
+    return Request(from_mapping({"kernel": kernel, "gpu": gpu}))
+
+
+def suggestion(kernel: Kernel, gpu: Gpu, selector: str) -> Suggestion:
+    space = kernel_space(kernel, gpu)
+    model = load_model(kernel, gpu, selector)
     if model is None:
         raise UsageError(
             f"{kernel.origin}: model: {kernel.name} has none to suggest with; declare its "

@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> int:
     from acta_ray.api import suggestion
 
     (request,) = requests(args)
-    found = suggestion(request)
+    found = suggestion(request.kernel, request.gpu, request.chosen("selector"))
     if args.json:
         described = {
             "kernel": request.kernel.name,
