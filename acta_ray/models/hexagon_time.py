@@ -10,11 +10,12 @@ from acta_ray.models.hexagon_counts import Column, Shape, Tiles, bands, launches
 from acta_ray.models.queue_time import L2_OVER_DRAM, LONE_WARP_CYCLES, SHARED_BYTES_PER_CYCLE
 
 # Counted, roundly, in the machine code of the built-in stencils.
-STAGE_INSTRUCTIONS = 140
-LINE_INSTRUCTIONS = 25
+STAGE_INSTRUCTIONS = 170
+LINE_INSTRUCTIONS = 35
 ROW_INSTRUCTIONS = 4  # the loop's own
 CELL_INSTRUCTIONS = 2  # the test for a face
-REGISTERS = {1: 32, 2: 64, 3: 80}  # a thread, by the grid's axes
+# A thread's, by the grid's axes: with a small window and a large one. Nothing is compiled yet.
+REGISTERS = {1: (32, 32), 2: (64, 128), 3: (80, 112)}
 
 # These are our assumptions. No measurement stands behind them.
 OVERLAP_SHARPNESS = 3.0  # two limits that take equally long cost 26% more than one
@@ -40,6 +41,7 @@ class Layout(NamedTuple):
     word_bytes: int
     vector: int
     pad: int
+    registers: int
 
     def threads(self, tiles: Tiles) -> Column:
         return tiles.z / self.vector * tiles.y * tiles.groups
@@ -59,6 +61,11 @@ class Estimate(NamedTuple):
     resident: Column
 
 
+def estimated_registers(shape: Shape, flops: int) -> int:
+    """The window is large past radius 1, and in 3-D for more than a star's arithmetic."""
+    return REGISTERS[shape.dims][shape.radius > 1 or (shape.dims == 3 and flops > 12)]
+
+
 def estimated_costs(layout: Layout, flops: int, lines_read: int) -> Costs:
     """From the update's text: its arithmetic, or its traffic in shared memory if that is slower."""
     vectors = lines_read * (1 + layout.pad // layout.vector) + 1
@@ -73,7 +80,7 @@ def estimated_costs(layout: Layout, flops: int, lines_read: int) -> Costs:
 def estimate(gpu: Gpu, shape: Shape, layout: Layout, costs: Costs, tiles: Tiles) -> Estimate:
     band, total_launches = bands(shape, tiles), launches(shape, tiles)
     warps = np.ceil(layout.threads(tiles) / WARP_THREADS)
-    resident = _resident(gpu, warps, REGISTERS[shape.dims], layout.shared_bytes(shape, tiles))
+    resident = _resident(gpu, warps, layout.registers, layout.shared_bytes(shape, tiles))
 
     # How many launches each kind of band stands for, and the blocks on the busiest SM in one.
     if shape.dims == 3:  # a diagonal mixes bands, and its length varies: ceilings become means

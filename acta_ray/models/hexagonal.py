@@ -7,7 +7,15 @@ import numpy as np
 from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.models.hexagon_counts import Column, Shape, Tiles
-from acta_ray.models.hexagon_time import LIMITS, Costs, Estimate, Layout, estimate, estimated_costs
+from acta_ray.models.hexagon_time import (
+    LIMITS,
+    Costs,
+    Estimate,
+    Layout,
+    estimate,
+    estimated_costs,
+    estimated_registers,
+)
 from acta_ray.models.suggestion import Suggestion
 from acta_ray.records.config import Config, Value
 from acta_ray.spec.dtypes import dtype_of
@@ -18,7 +26,7 @@ from acta_ray.spec.space import Space
 PROBES = 8
 PROBED_SHARE = 0.25
 """Probes come from the tiles estimated fastest, since only there must the model be right."""
-PULL = 0.03
+PULL = 0.02
 """Toward the estimates, so that a cost which no probe depends on stays put. A cost that moves by
 a factor of e weighs as much as a probe that is missed by this share."""
 
@@ -39,7 +47,9 @@ class HexagonalModel:
         dims, self._gpu = scope["DIMS"], gpu
         sizes = [(kernel.args[f"size_{axis}"].value or ())[0].integer(scope) for axis in "xyz"]
         self.shape = Shape(dims, scope["RADIUS"], sizes[0], sizes[1], sizes[2], scope["steps"])
-        self.layout = Layout(dtype_of(scope["REAL"]).itemsize, scope["VECTOR"], scope["PAD"])
+        registers = estimated_registers(self.shape, scope["FLOPS"])
+        word_bytes = dtype_of(scope["REAL"]).itemsize
+        self.layout = Layout(word_bytes, scope["VECTOR"], scope["PAD"], registers)
         self.costs = estimated_costs(self.layout, scope["FLOPS"], scope["LINES_READ"])
         self._probed = 0
         self._sides = [name for name in _SIDES[dims] if name]

@@ -1,4 +1,4 @@
-// Time tiling: hexagons over time and x, skewed tiles over y and z. docs/stencils.md has the shapes.
+// Time tiling: hexagons over time and x, skewed tiles over y and z. See docs/stencils.md.
 //
 // A block takes one hexagon, and walks its tiles along z. A tile goes through its time levels in
 // two shared buffers, one stage and one barrier a level. A stage computes the next level while the
@@ -136,6 +136,13 @@ __device__ __forceinline__ void carry_over(real* to, const real* from, Rows rows
   }
 }
 
+// step(0), step(1) and so on. The compiler ignores `#pragma unroll` around a long update.
+template <int count, typename Step>
+__device__ __forceinline__ void unrolled(Step step) {
+  if constexpr (count > 1) unrolled<count - 1>(step);
+  step(count - 1);
+}
+
 // A thread marches down its group's rows with a window in registers, so that it reads each row
 // once. Words of the window that UPDATE never names are never loaded.
 __device__ __forceinline__ void compute(const Grid& grid, const real* source, const Level& next,
@@ -159,11 +166,11 @@ __device__ __forceinline__ void compute(const Grid& grid, const real* source, co
   }
 
   Vector window[kDepth][2 * kRadiusY + 1][kVectors];
-  const auto read_row = [&](int slot) {
+  const auto read_row = [&](int slot) INLINED {
 #pragma unroll
     for (int j = 0; j <= 2 * kRadiusY; ++j) {
 #pragma unroll
-      for (int v = 0; v < kVectors; ++v) window[slot][j][v] = ((const Vector*)(from + j * kLine))[v];
+      for (int v = 0; v < kVectors; ++v) window[slot][j][v] = ((Vector*)(from + j * kLine))[v];
     }
     from += kRow;
   };
@@ -171,28 +178,29 @@ __device__ __forceinline__ void compute(const Grid& grid, const real* source, co
   for (int slot = 0; slot < kDepth - 1; ++slot) read_row(slot);
 
   // The window is a ring, and a turn of it is unrolled, so that no register moves.
-#pragma unroll 1
-  for (int x = next.x + first;;) {
+  int x = next.x + first;
+  const auto update_row = [&](int turn) INLINED {
+    read_row((turn + kDepth - 1) % kDepth);
+    Vector result;
 #pragma unroll
-    for (int turn = 0; turn < kDepth; ++turn) {
-      read_row((turn + kDepth - 1) % kDepth);
-      Vector result;
-#pragma unroll
-      for (int i = 0; i < VECTOR; ++i) {
-        const auto u = [&](int dx, int dy, int dz) {
-          const int word = PAD - kRadiusZ + i + dz;
-          return window[(turn + kRadiusX + dx) % kDepth][kRadiusY + dy][word / VECTOR]
-              .at[word % VECTOR];
-        };
-        const real value = updated(u);
-        result.at[i] = unsigned(x - kRadiusX) < inner_rows[i] ? value : u(0, 0, 0);
-        OBSERVE(update(next.time, x, y, z + i));
-      }
-      *(Vector*)to = result;
-      to += kRow;
-      if (++x == next.x + end) return;
+    for (int i = 0; i < VECTOR; ++i) {
+      const auto u = [&](int dx, int dy, int dz) INLINED {
+        const int word = PAD - kRadiusZ + i + dz, slot = (turn + kRadiusX + dx) % kDepth;
+        return window[slot][kRadiusY + dy][word / VECTOR].at[word % VECTOR];
+      };
+      const real value = updated(u);
+      result.at[i] = unsigned(x - kRadiusX) < inner_rows[i] ? value : u(0, 0, 0);
+      OBSERVE(update(next.time, x, y, z + i));
     }
-  }
+    *(Vector*)to = result;
+    to += kRow;
+    ++x;
+  };
+#pragma unroll 1
+  while (x + kDepth <= next.x + end) unrolled<kDepth>(update_row);
+  unrolled<kDepth - 1>([&](int turn) INLINED {
+    if (x < next.x + end) update_row(turn);
+  });
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)

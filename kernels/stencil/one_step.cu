@@ -8,8 +8,8 @@ constexpr int kBlockZ = DIMS == 1 ? 1 : THREADS / LINES;
 __device__ __forceinline__ void advance(real* __restrict__ to, const real* __restrict__ from,
                                         const Grid& grid, int x, int y, int z) {
   const long long first = grid.offset(x, y, z);
-  const auto next = [&](int row) {
-    return updated([&](int dx, int dy, int dz) {
+  const auto next = [&](int row) INLINED {
+    return updated([&](int dx, int dy, int dz) INLINED {
       return from[first + grid.offset(row * kStride + dx, dy, dz)];
     });
   };

@@ -22,6 +22,10 @@ all:
     LINES: [1, 2, 4, 8]
   constraints:
     - THREADS % LINES == 0 and THREADS // LINES >= 32
-  check: {nx: 3 * ROWS + 2 * RADIUS + 1, ny: LINES + 2 * RADIUS + 1, nz: THREADS // LINES + 7, steps: 3}
+  check:
+    nx: 3 * ROWS + 2 * RADIUS + 1
+    ny: LINES + 2 * RADIUS + 1
+    nz: THREADS // LINES + 7
+    steps: 3
   launch:
     grid: ceil_div(nx, ROWS) * ceil_div(ny, LINES) * ceil_div(nz, THREADS // LINES)

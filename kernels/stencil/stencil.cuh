@@ -7,6 +7,9 @@
 
 using real = REAL;
 
+// A lambda that was left as a function would put the arrays that it indexes in local memory.
+#define INLINED __attribute__((always_inline))
+
 constexpr int kRadiusX = RADIUS;
 constexpr int kRadiusY = DIMS == 3 ? RADIUS : 0;
 constexpr int kRadiusZ = DIMS >= 2 ? RADIUS : 0;
