@@ -2,34 +2,58 @@
 
 import argparse
 import os
+import socket
 import sys
 
-from acta_ray.errors import UsageError
+from acta_ray.errors import SweepError, UsageError
 
 HELP = "Serve the MLflow UI on this machine's loopback address."
+HOST = "127.0.0.1"
+_SERVER = {
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("settings", nargs="*", metavar="tracking.uri=URI")
+    parser.add_argument("settings", nargs="*", metavar="tracking.KEY=VALUE")
     parser.add_argument("--port", type=int, default=5000)
 
 
 def run(args: argparse.Namespace) -> int:
     from acta_ray.cli.options import requests
-    from acta_ray.results.store import QUIET, sqlite_file
+    from acta_ray.results.store import QUIET, open_client, sqlite_file
+    from acta_ray.results.view import runs_page
     from acta_ray.settings.values import without_credentials
 
-    uri = requests(args)[0].settings.tracking.store()
+    tracking = requests(args)[0].settings.tracking
+    uri = tracking.store()
     if uri.startswith(("http:", "https:")):
         print(f"The store is a server already: open {without_credentials(uri)}")
         return 0
     if (path := sqlite_file(uri)) and not path.exists():
         raise UsageError(f"tracking.uri: no store at {path}; run this where `acta tune` ran")
-    print(f"Open http://127.0.0.1:{args.port} (Ctrl-C ends it)", flush=True)
-    command = ["server", "--host", "127.0.0.1", "--port", str(args.port), "--workers", "1"]
-    settings = {
-        **QUIET,
-        "MLFLOW_BACKEND_STORE_URI": uri,
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *command], os.environ | settings)
+    _require_free(args.port)
+    try:
+        found = open_client(uri).get_experiment_by_name(tracking.experiment)
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300]
+        raise SweepError(without_credentials(f"MLflow at {uri} does not open: {cause}")) from None
+    page = runs_page(found.experiment_id, found.tags) if found else ""
+    print(f"Open http://{HOST}:{args.port}{page}", flush=True)
+    print("It takes a few seconds to start. Ctrl-C ends it.", flush=True)
+    command = ["server", "--host", HOST, "--port", str(args.port), "--workers", "1"]
+    command += ["--uvicorn-opts", "--log-level warning"]
+    settings = {**os.environ, **QUIET, **_SERVER, "MLFLOW_BACKEND_STORE_URI": uri}
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *command], settings)
+
+
+def _require_free(port: int) -> None:
+    if not 0 < port < 2**16:
+        raise UsageError(f"--port: {port} is no port; choose one from 1 to 65535")
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise UsageError(
+            f"--port: {port}: {os.strerror(error.errno or 0)}; choose another"
+        ) from None

@@ -11,6 +11,7 @@ from acta_ray.lookup.views import View, view_of
 from acta_ray.records.config import Value
 from acta_ray.spec.arguments import Arg, ArgKind
 from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.scope import LAUNCH_INDEX
 
 Numbers = tuple[Value, ...]
 
@@ -26,7 +27,7 @@ class Call(NamedTuple):
 class Signature:
     """The arguments in order, without those that acta supplies, and the problem's keys by name.
 
-    acta supplies scratch, tensor maps, and scalars that depend on the configuration.
+    acta supplies scratch, tensor maps, and scalars that depend on the configuration or the launch.
     """
 
     def __init__(self, kernel: Kernel) -> None:
@@ -47,7 +48,8 @@ class Signature:
     def _takes(self, arg: Arg) -> bool:
         if arg.fields:
             return any(map(self._takes, arg.fields))
-        is_tuned = self._kernel.params_behind(name for e in arg.value or () for name in e.names)
+        names = [name for expression in arg.value or () for name in expression.names]
+        is_tuned = LAUNCH_INDEX in names or self._kernel.params_behind(names)
         return not (arg.tensor_map or arg.role == "scratch" or is_tuned)
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:

@@ -40,7 +40,7 @@ def freeze_kernel(kernel: Kernel, document_raw: Mapping[str, Any], folder: Path)
     serves for launching only. `document_raw` is what `kernel` was loaded from.
     """
     functions = {k: f for k in _FUNCTIONS if isinstance(f := getattr(kernel, k), UserFunction)}
-    own, installed = include_folders(kernel)
+    own, installed = _include_folders(kernel)
     contents = {
         path: data
         for path, data in kernel.files.contents.items()
@@ -98,7 +98,7 @@ def frozen_files(folder: Path) -> list[Path]:
     return sorted(path for path in found if not path.is_symlink())
 
 
-def include_folders(kernel: Kernel) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+def _include_folders(kernel: Kernel) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
     """The description's and then the source's own; and those installed, which loading adds."""
     folders = kernel.files.folders
     split = len(folders) - 1 - folders[::-1].index(INCLUDE)

@@ -118,7 +118,7 @@ def _identifiers(names: Iterable[str]) -> list[str]:
     """Legal and distinct. One that is legal already is kept."""
     found: list[str] = []
     for name in names:
-        word = re.sub(r"\W+", "_", name, flags=re.ASCII)
+        word = re.sub(r"_*\W[\W_]*", "_", name, flags=re.ASCII)
         word = word if re.match(r"[A-Za-z]|_[a-z]", word) and word[:5] != "acta_" else f"v_{word}"
         while word in _RESERVED or word in found:
             word += "_"

@@ -133,8 +133,9 @@ class Mirror:
             best = min(filter(None, (best, outcome.score_ms)), default=None)
             failures += not outcome.status.usable
             if step >= self._series_length:
-                figures = runs.metrics(outcome, "each")
-                figures |= {"failures": failures, **({curve: best} if best else {})}
+                # MLflow's comparison page plots the first metric by default.
+                figures = {curve: best} if best else {}
+                figures |= {**runs.metrics(outcome, "each"), "failures": failures}
                 at_ms = self._began_ms + int(outcome.elapsed_s * 1000)
                 points += [(key, value, at_ms, step) for key, value in figures.items()]
         self._log(self._parent, points, tags=[(_SERIES_TAG, str(len(history.log)))])

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from acta_ray.records.outcome import Outcome
+from acta_ray.records.config import Config
+from acta_ray.records.outcome import Outcome, Status, Timing
 from acta_ray.results.findings import warnings
 from acta_ray.results.standings import Standings, rates
 
@@ -53,8 +54,14 @@ def _safe(values: Mapping[str, object]) -> dict[str, str]:
     return {safe_key(key): safe_value(v) for key, v in values.items() if v is not None}
 
 
-def metrics(outcome: Outcome) -> dict[str, float]:
-    return {k.replace("predicted_ms", "predicted_time_ms"): v for k, v in rates(outcome).items()}
+def metric_name(name: str, qualifier: str = "") -> str:
+    """Such as best_time_ms. A prediction's starts with `predicted_`, whatever qualifies it."""
+    bare = name.replace("predicted_ms", "time_ms").removeprefix("predicted_")
+    return "_".join(filter(None, ("predicted" * name.startswith("predicted_"), qualifier, bare)))
+
+
+def metrics(outcome: Outcome, qualifier: str = "") -> dict[str, float]:
+    return {metric_name(name, qualifier): value for name, value in rates(outcome).items()}
 
 
 def config_id(outcome: Outcome) -> str:
@@ -62,8 +69,11 @@ def config_id(outcome: Outcome) -> str:
 
 
 def _shared_tags(standings: Standings) -> dict[str, object]:
-    header = standings.header
+    header, starts = standings.header, standings.history.starts
     return {
+        "mlflow.source.name": "acta",
+        "mlflow.source.type": "LOCAL",
+        "slurm_job": starts[-1].slurm_job if starts else None,
         "kernel": header.kernel,
         "gpu": standings.gpu.name if standings.gpu else None,
         "problem": " ".join(f"{name}={value}" for name, value in header.problem.items()) or None,
@@ -72,27 +82,46 @@ def _shared_tags(standings: Standings) -> dict[str, object]:
     }
 
 
+def _sweep_name(standings: Standings, settings: Mapping[str, Any]) -> str:
+    """With what tells the sweeps of one kernel apart."""
+    header, search = standings.header, settings.get("search", {}).get("name")
+    parts = [
+        f"{header.kernel} {Config(header.problem).label()}".strip(),
+        "" if header.timing is Timing.MEASURED else header.timing.replace("none", "not timed"),
+        standings.gpu.name.removeprefix("NVIDIA ") if standings.gpu else "",
+        f"{search}, seed {settings.get('seed')}" if search else "",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _note(standings: Standings) -> str:
+    """Markdown, so it holds no text of the user's."""
+    best, timing = standings.best, standings.header.timing
+    result = f"The winner takes **{best.score_ms:.4g} ms, {timing}**" if best else "No winner"
+    counts = ", ".join(f"{count:,} {status}" for status, count in standings.counts.items())
+    return f"{result}; {counts or 'no results yet'}. The plots are in Artifacts, as report.html."
+
+
 def parent(standings: Standings) -> RunContent:
     """MLflow's parameters cannot change, so the settings that a resume may change are tags."""
     header, starts, best = standings.header, standings.history.starts, standings.best
-    shared = _shared_tags(standings)
+    shared, counts = _shared_tags(standings), standings.counts
     settings = starts[-1].settings if starts else {}
     tags = {
         **shared,
         SWEEP_TAG: header.sweep_id,
-        "slurm_job": starts[-1].slurm_job if starts else None,
+        "mlflow.note.content": _note(standings),
         "best": best and best.params.label(),
+        **{f"best.{name}": value for name, value in (best.params if best else {}).items()},
         "warnings": "; ".join(warnings(standings)) or None,
         **{f"search.{key}": value for key, value in settings.get("search", {}).items()},
         "seed": settings.get("seed"),
     }
     identity = {k: v for k, v in header.identity.items() if not v.startswith("sha256:")}
-    figures = {f"best_{name}": value for name, value in (metrics(best) if best else {}).items()}
-    figures |= {f"count_{status}": count for status, count in standings.counts.items()}
+    figures = metrics(best, "best") if best else {}
+    figures |= {f"count_{status}": counts.get(status, 0) for status in Status}
     figures["samples"] = standings.samples_taken.total()
-    name = " ".join(
-        filter(None, (header.kernel, str(shared["problem"] or ""), f"({header.timing})"))
-    )
+    name = _sweep_name(standings, starts[0].settings if starts else {})
     params = {**identity, **{f"problem.{key}": value for key, value in header.problem.items()}}
     return RunContent(safe_value(name, 250), _safe(params), _safe(tags), figures)
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from filelock import FileLock
 
+from acta_ray.results.view import EXPERIMENT_TAGS
+
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -54,4 +56,4 @@ def experiment_id(client: Any, uri: str, name: str) -> str:
         # Artifacts go beside a SQLite file, and not wherever the command happened to run.
         path = sqlite_file(uri)
         place = (path.parent / "mlruns" / "acta").as_uri() if path else None
-        return str(client.create_experiment(name, place))
+        return str(client.create_experiment(name, place, EXPERIMENT_TAGS))

@@ -1,9 +1,8 @@
 """The winner's source: the kernel after the lines that its parameters add."""
 
-import os
 from pathlib import Path
 
-from acta_ray.results.freeze import DESCRIPTION, KERNEL_FOLDER, include_folders, thaw_kernel
+from acta_ray.results.freeze import DESCRIPTION, KERNEL_FOLDER, thaw_kernel
 from acta_ray.results.standings import Standings
 from acta_ray.spec.planner import plan
 
@@ -20,7 +19,7 @@ def winner_source(folder: Path, standings: Standings) -> str | None:
     planned = plan(kernel, best.params, gpu)
     units = planned.units
     own = [path for path in kernel.files.folders if path.is_relative_to(frozen.resolve())]
-    folders = [f"-I{KERNEL_FOLDER}/{os.path.relpath(path, frozen.resolve())}" for path in own]
+    folders = [f"-I{KERNEL_FOLDER}/{path.relative_to(frozen.resolve())}" for path in own]
     notes = [
         f"The winner of {kernel.name} {planned.problem.label()}: {best.params.label()}",
         f"{best.score_ms:.4g} ms {standings.header.timing}, {gpu.name}.",

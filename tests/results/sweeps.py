@@ -10,7 +10,7 @@ import numpy as np
 from acta_ray.measure.podium import leaders
 from acta_ray.records.config import Config
 from acta_ray.records.entries import FORMAT, Finals, Header, Start
-from acta_ray.records.journal import open_journal
+from acta_ray.records.journal import open_journal, read_journal
 from acta_ray.records.outcome import Outcome, Resources, Status, Timing
 from acta_ray.results.freeze import KERNEL_FOLDER, freeze_kernel
 from acta_ray.results.standings import Standings
@@ -55,6 +55,10 @@ def write_sweep(
         if finalists := leaders(journal.history, 8):
             journal.append(Finals(tuple(journal.history.outcomes[c] for c in finalists)))
         return Standings(journal.history)
+
+
+def read_sweep(folder):
+    return Standings(read_journal(folder))
 
 
 def queue_outcomes(timing="measured"):
