@@ -114,7 +114,9 @@ def finalists(setup: Setup, entrants: Entrants) -> dict[str, list[Job]]:
 
 
 def measured(
-    gpu: Gpu, heats: Sequence[tuple[Kernel, Entrants]]
+    gpu: Gpu,
+    heats: Sequence[tuple[Kernel, Entrants]],
+    rivals: Callable[..., Mapping[str, Callable[[], None]]] = rivals,
 ) -> dict[str, tuple[float | None, Config | None]]:
     setups = [Setup(kernel, gpu, "cuda", uuid.uuid4().hex) for kernel, _ in heats]
     leaders = [finalists(setup, heat[1]) for setup, heat in zip(setups, heats, strict=True)]

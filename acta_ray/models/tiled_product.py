@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.models.bandwidth import copy_latency_ns, soft_max
-from acta_ray.models.queue_time import L2_OVER_DRAM, LONE_WARP_CYCLES, SHARED_BYTES_PER_CYCLE
+from acta_ray.models.queue_time import LONE_WARP_CYCLES, SHARED_BYTES_PER_CYCLE
 
 ELEMENT_BYTES = 2
 PRODUCT_ROWS = 64
@@ -15,7 +15,10 @@ STEP_INSTRUCTIONS = 60
 """A consumer's, around one step's products; counted, roundly, in the machine code."""
 
 # These are our assumptions. No measurement stands behind them.
-OVERLAP_SHARPNESS = 6.0  # two parts that take equally long cost 12% more than one
+OVERLAP_SHARPNESS = 8.0  # two parts that take equally long cost 9% more than one
+BUSY_CLOCK = 0.85  # of the top clock: busy tensor cores meet the power limit
+INTAKE_BYTES_PER_CYCLE = 64  # into one SM
+L2_BYTES_PER_SM_CYCLE = 40  # when all the SMs read, many of them the same lines
 USABLE_L2 = 0.5  # each of L2's two partitions keeps its own copy of what its SMs read
 DIRECT_STORE_BYTES_PER_CYCLE = 16  # an SM's; a warp's store fills half of each of 8 sectors
 STAGED_STORE_BYTES_PER_CYCLE = 64
@@ -37,7 +40,7 @@ def product_ms(gpu: Gpu, tiling: Tiling, m: int, n: int, k: int) -> float:
     down, across, steps = -(-m // (rows * tall)), -(-n // (columns * wide)), -(-k // depth)
     clusters = max(min(down * across, gpu.sm_count // (tall * wide)), 1)
     waves = -(-down * across // clusters)
-    cycle_ns, row_bytes = 1e3 / gpu.clock_mhz, depth * ELEMENT_BYTES
+    cycle_ns, row_bytes = 1e3 / (BUSY_CLOCK * gpu.clock_mhz), depth * ELEMENT_BYTES
 
     tensor_ns = 2 * rows * columns * depth / FLOPS_PER_SM_CYCLE * cycle_ns
     # Every product reads its 64 rows of A and all of B's tile from shared memory.
@@ -46,7 +49,7 @@ def product_ms(gpu: Gpu, tiling: Tiling, m: int, n: int, k: int) -> float:
     issue_cycles = 2 * gpu.barrier_cycles + STEP_INSTRUCTIONS * LONE_WARP_CYCLES / tiling.consumers
     # What lies outside the matrices is never read, and a cluster reads a shared tile once.
     cluster_bytes = (min(rows * tall, m) + min(columns * wide, n)) * row_bytes
-    l2_ns = clusters * cluster_bytes / (L2_OVER_DRAM * gpu.plateau_gbytes_per_s)
+    l2_ns = clusters * cluster_bytes / (L2_BYTES_PER_SM_CYCLE * gpu.sm_count) * cycle_ns
     dram_ns = _dram_bytes(gpu, tiling, (m, n, k), clusters, waves) / gpu.plateau_gbytes_per_s
     # Little's law. A stage is in flight, then held for its own step and the start of the next.
     latency_ns = copy_latency_ns(gpu, (rows + columns) * row_bytes, True)
@@ -55,6 +58,7 @@ def product_ms(gpu: Gpu, tiling: Tiling, m: int, n: int, k: int) -> float:
         tensor_ns,
         shared_bytes / SHARED_BYTES_PER_CYCLE * cycle_ns,
         issue_cycles * cycle_ns,
+        (min(rows, m) + min(columns, n)) * row_bytes / INTAKE_BYTES_PER_CYCLE * cycle_ns,
         l2_ns,
         dram_ns / (waves * steps),
         (latency_ns + 1.5 * tensor_ns) / tiling.stages,

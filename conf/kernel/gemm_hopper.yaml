@@ -32,6 +32,8 @@ constraints:
   - CLUSTER <= 2
   # A consumer's sums leave it some 30 of its 255, 232 or 160 registers.
   - BM * BN // (128 * CONSUMERS) <= (128 if CONSUMERS == 3 else 192)
+  # One product must fit in the registers that a thread is launched with: 128 for 512 threads.
+  - CONSUMERS < 3 or BN <= 192
 # The plain variant: no cluster, no setmaxnreg, and direct stores.
 baseline: {BM: 64, BN: 128, STAGES: 4, CONSUMERS: 1, CLUSTER_M: 1, CLUSTER_N: 1, BAND: 1,
            STORE_SLOTS: 0}
