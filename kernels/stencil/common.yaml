@@ -1,7 +1,6 @@
 # What a `stencil` section expands to: this file, then hexagonal.yaml or one_step.yaml, then the
 # user's own keys. In each, the entry for the stencil's axes is laid over `all`. The section itself
 # defines DIMS, RADIUS, UPDATE, FLOPS, and LINES_READ (its offsets along a 3-D grid's y).
-# `work.bytes` is what one step a launch must move, so time tiling can exceed DRAM's GB/s.
 all:
   reference: {function: reference.py:stencil, device: gpu}
   defines: {REAL: dtype}

@@ -10,6 +10,8 @@ all:
     # A wide window in 3-D would not fit in registers.
     VECTOR: 1 if DIMS == 1 or (DIMS == 3 and RADIUS > 1) else 16 // sizeof(REAL)
     PAD: 0 if DIMS == 1 else round_up(2 * RADIUS, VECTOR)
+    # The rows that a whole hexagon loads and stores, for each row that it updates.
+    TRAFFIC: (2 * TILE_X + RADIUS * (4 * TILE_T - 2)) / (TILE_T * PERIOD / 2)
   constraints:
     - TILE_T % 2 == 0 and TILE_T >= 2
     - TILE_X >= 2 * RADIUS
@@ -19,6 +21,7 @@ all:
     TILE_X: {min: 256, max: 12288, step: 256}
     GROUPS: [64, 128, 256, 512]
   defines: {SPAN_Y: 1, SPAN_Z: 1, THREADS: GROUPS, SHARED: 2 * ROWS * sizeof(REAL)}
+  work: {bytes: TRAFFIC * sizeof(REAL) * nx * steps}
   check: {nx: 2 * PERIOD + 37, steps: TILE_T + 3}
   launch:
     repeat: ceil_div(steps, TILE_T // 2) + 1
@@ -38,6 +41,7 @@ all:
     SHARED: ROWS * (2 * (PAD + TILE_Y) + TILE_T * PAD) * sizeof(REAL)
   constraints:
     - TILE_Y % VECTOR == 0 and TILE_Y >= PAD
+  work: {bytes: TRAFFIC * sizeof(REAL) * nx * ny * steps}
   check: {nx: 2 * PERIOD + 5, ny: 2 * TILE_Y + 7, steps: TILE_T + 3}
   launch:
     repeat: ceil_div(steps, TILE_T // 2) + 1
@@ -62,6 +66,8 @@ all:
     - TILE_Y >= 2 * RADIUS
     - TILE_Z % VECTOR == 0 and TILE_Z >= PAD
     - THREADS <= 512  # which leaves each 128 registers for its window
+  work:  # each level also crosses the faces along y
+    bytes: (TRAFFIC + 4 * RADIUS / TILE_Y) * sizeof(REAL) * nx * ny * nz * steps
   check: {nx: PERIOD + 5, ny: 2 * TILE_Y + 3, nz: TILE_Z + 7, steps: TILE_T + 3}
   launch:
     repeat: BANDS + (ny - 1 + RADIUS * steps) // TILE_Y

@@ -11,7 +11,7 @@ from acta_ray.measure.job import Setup
 from acta_ray.models.hexagon_time import Costs
 from acta_ray.models.hexagonal import HexagonalModel
 from acta_ray.models.model import load_model
-from acta_ray.spec.planner import plan
+from acta_ray.spec.planner import plan, work
 from acta_ray.spec.rules import kernel_space
 from acta_ray.sweep.fitting import fit_model
 from acta_ray.sweep.target import Target
@@ -46,6 +46,8 @@ def test_the_pick_is_the_minimum_and_the_models_block_is_the_plans(dims, radius,
     launch, tiles = plan(kernel, found.params, H100).launches[0], model.tiles([found.params])
     assert model.layout.threads(tiles) == launch.block[0]
     assert model.layout.shared_bytes(model.shape, tiles) == launch.shared_bytes
+    moved_bytes = model.evaluate(tiles).words[0] * model.layout.word_bytes
+    assert work(kernel, found.params, H100)[1] == pytest.approx(moved_bytes, rel=0.1)
 
 
 @pytest.mark.parametrize("name", ["jacobi2d", "laplacian3d"])
