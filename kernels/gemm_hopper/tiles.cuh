@@ -3,8 +3,8 @@
 
 #include <acta/cluster.cuh>
 
-// Calls `visit(top, left)` for this block's tiles. A job is a cluster's tiles, and jobs go down each
-// column of a band of BAND rows before the next: those that run together then cover a squarish
+// Calls `visit(top, left)` for this block's tiles. A job is a cluster's tiles, and jobs go down
+// each column of a band of BAND rows before the next: those that run together then cover a squarish
 // patch of C, and find most of their operands in L2. A block whose tile lies outside C still takes
 // part, since its neighbour needs its half of the copies.
 template <class Visit>

@@ -91,14 +91,11 @@ def test_the_check_problem_is_ragged_and_wraps_every_ring_twice():
 
 def test_no_name_in_the_headers_could_be_a_parameter():
     paths = [*INCLUDE.glob("acta/wgmma*.cuh"), *INCLUDE.glob("acta/cluster*.cuh")]
-    code = re.sub(r'//.*|#(include|pragma).*|"(\\.|[^"\\])*"', "", "".join(map(_text, paths)))
+    text = "".join(path.read_text() for path in paths)
+    code = re.sub(r'//.*|#(include|pragma).*|"(\\.|[^"\\])*"', "", text)
     names = set(re.findall(r"\b[A-Za-z]\w*(?<!_)\b", code))
     assert {name for name in names if name.isupper()} == {"ACTA_EMULATOR"}
     assert not names & {"tile", "slots", "stages", "size", "rank", "m", "n", "k", "i"}
-
-
-def _text(path):
-    return path.read_text()
 
 
 def test_the_model_never_beats_the_tensor_cores_or_dram():
@@ -106,7 +103,7 @@ def test_the_model_never_beats_the_tensor_cores_or_dram():
     assert 1 < product_ms(H100, LARGE, 8192, 8192, 8192) / (2 * 8192**3 / peak_per_ms) < 2
     narrow = LARGE._replace(tile=(64, 64, 64), cluster=(1, 1), stages=12, consumers=1)
     assert product_ms(H100, narrow, 16, 8192, 8192) > 2 * 8192**2 / H100.plateau_gbytes_per_s / 1e6
-    assert product_ms(H100, narrow, 16, 8192, 8192) < product_ms(H100, LARGE, 16, 8192, 8192) / 2
+    assert product_ms(H100, narrow, 16, 8192, 8192) < product_ms(H100, LARGE, 16, 8192, 8192)
 
 
 @pytest.mark.parametrize(

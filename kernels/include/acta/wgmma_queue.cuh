@@ -87,8 +87,8 @@ class WgmmaQueue<
   unsigned stage_ = 0, lap_ = 0, oldest_ = 0;
 };
 
-// A store queue of boxes of 16 rows, whose slots are dealt to the first `warps_` warps. A warp holds
-// 16 whole rows of a product, so it stores them without waiting for any other.
+// A store queue of boxes of 16 rows, whose slots are dealt to the first `warps_` warps. A warp
+// holds 16 whole rows of a product, so it stores them without waiting for any other.
 template <class Queue_, unsigned warps_>
 class SumQueue;
 
@@ -115,7 +115,8 @@ class SumQueue<StoreQueue<Ring_<Element_, box_, slots_, offset_, pitch_, swizzle
 #pragma unroll
       for (int at_ = 0; at_ < columns_; at_ += 16) {
         const float* s_ = sums_ + (left_ + at_) / 2;
-        store_matrices(tile_ + Layout_::swizzled_index(lane_ % 16 * columns_ + at_ + lane_ / 16 * 8),
+        const unsigned row_start_ = lane_ % 16 * columns_ + at_ + lane_ / 16 * 8;
+        store_matrices(tile_ + Layout_::swizzled_index(row_start_),
                        pack_pair<Element_>(s_[0], s_[1]), pack_pair<Element_>(s_[2], s_[3]),
                        pack_pair<Element_>(s_[4], s_[5]), pack_pair<Element_>(s_[6], s_[7]));
       }

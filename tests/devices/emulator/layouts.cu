@@ -6,17 +6,21 @@ extern "C" __global__ void describe(unsigned long long* out, int start, int span
                      : span == 64 ? acta::wgmma_descriptor<64>(start)
                                   : acta::wgmma_descriptor<128>(start);
   for (int row = 0; row < 128; row += 64) {
-    for (int byte = 0; byte < span; byte += 32) *out++ = acta::wgmma_advance(first, row * span + byte);
+    for (int byte = 0; byte < span; byte += 32) {
+      *out++ = acta::wgmma_advance(first, row * span + byte);
+    }
   }
 }
 
 extern "C" __global__ void place_sums(int* out) {
   for (int i = 0; i < 32; ++i) {
-    out[32 * threadIdx.x + i] = acta::wgmma_row(threadIdx.x, i) + 64 * acta::wgmma_column(threadIdx.x, i);
+    out[32 * threadIdx.x + i] =
+        acta::wgmma_row(threadIdx.x, i) + 64 * acta::wgmma_column(threadIdx.x, i);
   }
 }
 
-extern "C" __global__ void load_tile(short* out, const __grid_constant__ acta::TensorMap map, int bytes) {
+extern "C" __global__ void load_tile(short* out, const __grid_constant__ acta::TensorMap map,
+                                     int bytes) {
   __shared__ acta::Mbarrier landed;
   acta::mbarrier_init(&landed, 1);
   acta::mbarrier_arrive_expect_tx(&landed, bytes);

@@ -33,15 +33,17 @@ __device__ void produce(Ring ring, const acta::TensorMap& a, const acta::TensorM
 }
 
 __device__ void release(Ring ring, int step, int bug) {
-  const unsigned lane = acta::lane_index(), rank = bug == released_to_itself ? acta::cluster_rank() : lane;
+  const unsigned lane = acta::lane_index();
+  const unsigned rank = bug == released_to_itself ? acta::cluster_rank() : lane;
   if (lane < 2) acta::mbarrier_arrive_in(rank, ring.empty + step % kStages);
 }
 
 __device__ void consume(Ring ring, float* out, int steps, int bug) {
   float sums[8] = {1, 1, 1, 1, 1, 1, 1, 1};
   for (int step = 0; step < steps; ++step) {
-    if (bug != tile_not_awaited) acta::mbarrier_wait(ring.full + step % kStages, step / kStages % 2);
-    const unsigned address = acta::shared_address(ring.tiles + step % kStages * kStage);
+    const int stage = step % kStages;
+    if (bug != tile_not_awaited) acta::mbarrier_wait(ring.full + stage, step / kStages % 2);
+    const unsigned address = acta::shared_address(ring.tiles + stage * kStage);
     unsigned long long a = acta::wgmma_descriptor<32>(address);
     const unsigned long long b = acta::wgmma_advance(a, kTileOfA);
     if (bug == wrong_swizzle) a = acta::wgmma_descriptor<64>(address);
@@ -63,8 +65,8 @@ __device__ void consume(Ring ring, float* out, int steps, int bug) {
   if (bug != released_early) release(ring, steps - 1, bug);
   if (bug == sums_read_early) sums[0] = early;
   for (int i = 0; i < 8; ++i) {
-    out[(64 * blockIdx.x + acta::wgmma_row(threadIdx.x, i)) * 16 + acta::wgmma_column(threadIdx.x, i)] =
-        sums[i];
+    const unsigned row = 64 * blockIdx.x + acta::wgmma_row(threadIdx.x, i);
+    out[16 * row + acta::wgmma_column(threadIdx.x, i)] = sums[i];
   }
 }
 
