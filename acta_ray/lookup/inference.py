@@ -116,7 +116,7 @@ def _types(kernel: Kernel, call: Call, tuned: Sequence[Problem]) -> dict[str, Va
     """The keys that name an array's type, spelt as they were tuned."""
     found: dict[str, Value] = {}
     for name, view in call.arrays.items():
-        if (key := kernel.args[name].dtype) in kernel.problem:
+        if (key := kernel.args[name].dtype or "") in kernel.problem:
             spellings = (p[key] for p in tuned if canonical(p[key]) == view.dtype.name)
             found.setdefault(key, next(spellings, view.dtype.name))
     return found
@@ -132,7 +132,7 @@ def _solve(equation: _Equation, key: str, known: Scope) -> Value | None:
 
     try:
         sizes = range(1, MAX_SIZE)
-        size = 1 + bisect_left(sizes, equation.value, key=at)  # type: ignore[type-var]
+        size = 1 + bisect_left(sizes, equation.value, key=at)
         return size if at(size) == equation.value != at(size + 1) else None
     except (UsageError, TypeError):
         return None

@@ -58,16 +58,14 @@ def candidates(
     """
     far = {tuned: _distance(tuned.kernel.problem, problem) for tuned in sweeps}
     ordered = sorted(sweeps, key=lambda tuned: (list(Timing).index(tuned.timing), far[tuned]))
-    alike = [tuned for tuned in ordered if far[tuned] < math.inf]
+    alike = [tuned for tuned in ordered if tuned.usable and far[tuned] < math.inf]
     if not alike:
-        refusals.append("every sweep is of another type or mode")
+        refusals.append("every sweep that has a usable one is of another type or mode")
 
     def has_failed(config: Config) -> bool:
         return any(config in tuned.failed for tuned in sweeps)
 
     def tried(tuned: Tuned, kind: Kind) -> Iterator[tuple[Tuned, Match]]:
-        if not tuned.usable:
-            return
         space = kernel_space(_widened(tuned, problem), gpu)
         for rank, (config, is_verified) in enumerate(tuned.usable, 1):
             if broken := space.rejection(config):

@@ -35,7 +35,8 @@ def publish(path: Path, text: str) -> None:
 
 
 def entry(standings: Standings, outcome: Outcome) -> dict[str, Any]:
-    described = {"params": dict(outcome.params), "status": outcome.status.value, **rates(outcome)}
+    described: dict[str, Any] = {"params": dict(outcome.params), "status": outcome.status.value}
+    described |= rates(outcome)
     if outcome.params in standings.finalists:
         described["interval_ms"] = list(interval_ms(outcome.samples_ms))
     return described

@@ -35,7 +35,7 @@ def winners(parts: Sequence[Part]) -> list[Config]:
 
 def best_single(parts: Sequence[Part]) -> dict[str, Any] | None:
     """The winner whose times, each over its problem's best, have the least weighted geomean."""
-    candidates = []
+    candidates: list[dict[str, Any]] = []
     for config in winners(parts):
         losses = {part.name: loss for part in parts if (loss := part.loss(config)) is not None}
         if len(losses) == len(parts):

@@ -94,6 +94,12 @@ def listening(pid):
     return found
 
 
+def heights(page, text):
+    """MLflow's grid keeps names and values apart, so a row shows only in the layout."""
+    boxes = (found.bounding_box() for found in page.get_by_text(text, exact=True).all())
+    return [box["y"] + box["height"] / 2 for box in boxes if box]
+
+
 def test_the_report_fits_the_window_and_runs_and_fetches_nothing(page, tmp_path):
     hostile = failed(reason=HOSTILE[0] * 30, TILE=HOSTILE[0], SLOTS=1, WARPS=1, UNROLL=1)
     write_results(tmp_path, write_sweep(tmp_path, [*queue_outcomes(), hostile], name=HOSTILE[0]))
@@ -120,7 +126,10 @@ def test_mlflow_lists_compares_and_shows_the_report(page, server, tracked):
     page.get_by_text("count_ok", exact=True).wait_for()
     shown = " ".join(page.inner_text("body").split())
     assert "Run Name: saxpy n=1024 · H100 80GB HBM3 saxpy n=1024 · H200" in shown
-    assert "best_so_far_time_ms 0.75 0.625 best_time_ms 0.75 0.625" in shown
+    for metric in ("best_time_ms", "best_so_far_time_ms"):
+        row = max(heights(page, metric))  # the plot above names one too
+        for value in ("0.75", "0.625"):
+            assert any(abs(height - row) < 15 for height in heights(page, value))
     run = page.request.get(f"{home}api/2.0/mlflow/runs/get?run_id={runs[1]}").json()["run"]
     tags = {tag["key"]: tag["value"] for tag in run["data"]["tags"]}
     assert (tags["slurm_job"], tags["gpu"], tags["best.BLOCK"]) == ("4711", "NVIDIA H200", "64")

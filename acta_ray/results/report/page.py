@@ -127,4 +127,4 @@ def _templates() -> Any:
 
 
 def _render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(values)
+    return str(_templates().get_template(template).render(values))

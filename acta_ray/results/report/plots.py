@@ -131,7 +131,7 @@ def _thinned(x: Floats, y: Floats) -> list[int]:
         column, row = (np.round((v - v.min()) / (np.ptp(v) or 1) * sides) for v in (x, y))
         kept = np.unique(column * 1000 + row, return_index=True)[1]
         if len(kept) <= MAX_DOTS:
-            return kept.tolist()
+            return list(map(int, kept))
         sides /= 1.25
 
 
