@@ -117,7 +117,7 @@ def cupy_ms(setup: Setup) -> float:
     for cell, name in cells.items():
         body = body.replace(Update(f"u{list(cell)}").cpp(), name)
     inputs = ", ".join(f"T {name}" for name in cells.values())
-    step = cupy.ElementwiseKernel(inputs, "T out", f"using real = T; out = {body}", "step")
+    step = cupy.ElementwiseKernel(inputs, "T out", f"using real = T; out = {body}", "stencil_step")
     shape = [int(problem[side]) for side in ("nx", "ny", "nz")[: update.dims]]
     grid = np.random.default_rng(0).uniform(-1, 1, shape).astype(str(problem["dtype"]))
 

@@ -106,16 +106,17 @@ def agreement(standings: Standings) -> Plot | None:
     caption = f"The median prediction is off by {np.median(abs(x / y - 1)):.1%}"
     if np.ptp(x) and np.ptp(y):
         caption += f"; the rank correlation is {np.corrcoef(_ranks(x), _ranks(y))[0, 1]:.2f}"
+    caption += f", over {len(both):,} configurations"
     if (near := y <= 1.2 * y.min()).sum() > 1:
         error = np.sqrt(np.mean((x[near] / y[near] - 1) ** 2))
-        caption += f"; the RMS error of the {near.sum():,} within 20% of the best is {error:.1%}"
+        caption += f". The RMS error of the {near.sum():,} within 20% of the best is {error:.1%}"
     with _axes("predicted time, ms", f"{standings.header.timing} time, ms") as axes:
         axes.plot(ends, ends, color=_ROOF, lw=1, label="a perfect model")
         _dots(axes, x, y, _thinned(np.log(x), np.log(y)))
         if both[0] is standings.best:
             _winner(axes, x[0], y[0])
         _log_log(axes)
-        return Plot(_svg(axes), f"{caption}, over {len(both):,} configurations.")
+        return Plot(_svg(axes), f"{caption}.")
 
 
 def _ranks(values: Floats) -> Floats:
