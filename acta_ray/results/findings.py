@@ -39,7 +39,8 @@ def share_of_peak(standings: Standings, outcome: Outcome) -> dict[str, float]:
     shares = {}
     if gpu and "gbytes_per_s" in figures:
         shares["bandwidth"] = figures["gbytes_per_s"] / gpu.peak_gbytes_per_s
-    if gpu and "tflops" in figures:
+    # Only tensor cores pass that peak, and theirs is another.
+    if gpu and "tflops" in figures and figures["tflops"] <= gpu.peak_fp32_tflops:
         shares["fp32"] = figures["tflops"] / gpu.peak_fp32_tflops
     return shares
 

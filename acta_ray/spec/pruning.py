@@ -129,7 +129,8 @@ class PrunedSpace(Space):
             return None
         if reason := self.legal._reason(point):
             return reason
-        return self.thresholds[self._blamed[(self._rows == point).all(axis=1).argmax()]].label
+        row = (self._rows == point).all(axis=1).argmax()
+        return self.thresholds[int(self._blamed[row])].label
 
 
 def _level(kernel: Kernel, level: Expr | None, scope: Scope) -> float:

@@ -55,7 +55,7 @@ def kernel_space(kernel: Kernel, gpu: Gpu) -> Space:
             checks.append((name + suffix, reads, test))
 
     def narrowed(constraints: Sequence[tuple[str, Expr]]) -> Space:
-        every = [*checks, *((name, list(c.names), c) for name, c in constraints)]
+        every: list[Check] = [*checks, *((name, list(c.names), c) for name, c in constraints)]
         return Space(description.params, rules=[_rule(kernel, gpu, *check) for check in every])
 
     if description.pruning is None:
