@@ -43,7 +43,7 @@ def suggest(
 ) -> Config:
     """The configuration that the kernel's model picks for `problem`. It needs no GPU and no Ray."""
     if _is_shipped("kernel", kernel) and _is_shipped("gpu", gpu):
-        shipped = _shipped(kernel, gpu)
+        shipped = _shipped(str(kernel), str(gpu))
         if all(type(v) is int and name in shipped.kernel.problem for name, v in problem.items()):
             origin = shipped.kernel.origin
             sizes = {name: Expr(v, f"{origin}: problem.{name}") for name, v in problem.items()}

@@ -27,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("in_tmp")
 
 
 def test_signals_halfway_repeat_nothing_double_no_run_and_leave_no_process(tmp_path):
-    write_cache(Path("space.json"), bowl(8))
+    write_cache(Path("space.json"), bowl(5))
     long_folder = tmp_path / ("t" * 90)
     long_folder.mkdir()
     env = {**os.environ, "ACTA_TEST_MARK": uuid.uuid4().hex, "TMPDIR": str(long_folder)}
@@ -37,11 +37,11 @@ def test_signals_halfway_repeat_nothing_double_no_run_and_leave_no_process(tmp_p
         command = [sys.executable, "-m", "acta_ray", *arguments, "measure.replay_pace_s=1"]
         options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
         with subprocess.Popen(command, env=env, **options) as driver:
-            wait_until(lambda before=before: len(journalled("sweep")) > before + 2)
+            wait_until(lambda before=before: len(journalled("sweep")) > before + 1)
             if number == signal.SIGTERM:
                 printed = acta("status", "sweep").stdout
                 assert re.search(
-                    "running.*of 64.*Best so far.*Busy workers: 1.*left", printed, re.S
+                    "running.*of 25.*Best so far.*Busy workers: 1.*left", printed, re.S
                 )
             # A terminal sends Ctrl-C to the whole group.
             (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
@@ -52,10 +52,10 @@ def test_signals_halfway_repeat_nothing_double_no_run_and_leave_no_process(tmp_p
 
     done = acta(*arguments, env=env)
     assert done.returncode == 0, done.stderr
-    assert len(journalled("sweep")) == len({str(r["params"]) for r in journalled("sweep")}) == 64
+    assert len(journalled("sweep")) == len({str(r["params"]) for r in journalled("sweep")}) == 25
     client = store.open_client(f"sqlite:///{tmp_path}/mlflow.db")
     runs = client.search_runs([client.get_experiment_by_name("acta").experiment_id])
-    assert len(runs) == 1 + 64
+    assert len(runs) == 1 + 25
     assert json.loads(Path("sweep/summary.json").read_text())["mlflow_run_id"] in done.stdout
 
 

@@ -64,6 +64,7 @@ def test_a_two_node_job_requeues_on_the_warning_and_resumes(env):
         *("replay=space.json", "search=exhaustive", "measure.replay_pace_s=0.1", "out=my sweep"),
         *("cluster.nodes=2", "cluster.gpus_per_node=2", "cluster.gpu_type=h100"),
         *("cluster.cpus_per_node=2", "cluster.setup=[echo set up]", "tracking.wait_s=0"),
+        "tracking.max_children=2",
     )
     wait_until(lambda: len({record["worker"] for record in journalled("my sweep")}) == 2)
     slurm(env, "scancel", "--batch", "--signal=USR1", job)

@@ -1,0 +1,46 @@
+"""The manual's links lead somewhere, and its commands are ones that acta takes."""
+
+import re
+import shlex
+
+import pytest
+
+from acta_ray.cli import COMMANDS
+from acta_ray.settings.edits import from_arguments
+from acta_ray.settings.request import Request
+from tests.support import FAULTY, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page_and_the_reference_every_command():
+    readme, reference = (ROOT / "README.md").read_text(), (ROOT / "docs/commands.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [name for name in COMMANDS if not re.search(rf"`(acta )?{name}\b", reference)] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/clusters.md"])
+def test_the_commands_shown_are_valid(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    text = (ROOT / page).read_text().replace("mine.yaml", str(FAULTY))
+    shown = re.findall(r"^acta (?:tune|suggest|submit) (.*)", text, re.MULTILINE)
+    assert shown
+    for line in shown:
+        words = shlex.split(line, comments=True)
+        for edits in from_arguments([word for word in words if word != "-m"], "-m" in words):
+            request = Request(edits)
+            assert request.settings and request.kernel.name
+
+
+@pytest.mark.usefixtures("ray_cluster", "in_tmp")
+def test_the_python_example_runs():
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/commands.md").read_text(), re.DOTALL)
+    names = {}
+    exec(code, names)
+    assert len(names["sweep"].table) == 4
