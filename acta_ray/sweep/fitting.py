@@ -18,12 +18,12 @@ class _NoProbeRan(Exception):
 
 def fit_model(model: Fittable, space: Space, setup: Setup, target: Target) -> str:
     """Says where the costs now come from. Times are kept, so a resumed sweep predicts alike."""
-    if target.device != "cuda":
+    if target.device != "cuda" or (on_gpu := target.on_gpu) is None:
         return "The model's costs for this kernel are estimated. On a GPU they are measured first."
     probes = model.probes(space)
 
     def measure() -> dict[Config, float]:
-        if times_ms := target.on_gpu(time_probes, setup, probes):
+        if times_ms := on_gpu(time_probes, setup, probes):
             return dict(times_ms)
         raise _NoProbeRan
 

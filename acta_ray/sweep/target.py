@@ -1,9 +1,8 @@
 """Chooses the device and the GPU that a sweep runs on."""
 
-import operator
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from acta_ray.cluster.session import Session
@@ -20,7 +19,7 @@ class Target:
     gpu: Gpu
     driver: str | None = None
     note: str | None = None
-    on_gpu: Callable[..., Any] = field(default=operator.call, compare=False)  # as Session's
+    on_gpu: Callable[..., Any] | None = None  # as Session's; None where no GPU is at hand
 
 
 def choose_target(request: Request, session: Session) -> Target:

@@ -60,6 +60,11 @@ def test_submit_prints_a_script_in_which_text_stays_text(capsys):
     assert not Path("pwned").exists()
 
 
+def test_submit_needs_no_gpu_for_a_model_that_is_fitted_on_one(capsys):
+    assert main(["submit", "--print", "kernel=jacobi2d"]) == 0
+    assert "--job-name=acta-jacobi2d" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("argument", "status", "message"),
     [
