@@ -11,13 +11,12 @@ _METRICS = [
     for prefix in ("", "predicted_")
 ]
 # The format is the UI's own, as of MLflow 3.18. It leaves out a column that no run has.
+_COLUMNS = [*(f"metrics.`{name}`" for name in _METRICS), "tags.`status`", "tags.`best`"]
+_NAME = "attributes.`Run Name`"
 _VIEW = {
-    "selectedColumns": [*(f"metrics.`{n}`" for n in _METRICS), "tags.`status`", "tags.`best`"],
-    "columnWidths": {
-        "attributes.`Run Name`": 520,
-        **{f"$$$metric$$$-{name}": 40 + 8 * len(name) for name in _METRICS},
-        "$$$tag$$$-best": 480,
-    },
+    "selectedColumns": _COLUMNS,
+    "columnOrder": [_NAME, *_COLUMNS],  # a width counts only for a column that is listed here
+    "columnWidths": {_NAME: 520},
 }
 EXPERIMENT_TAGS = {
     "mlflow.experimentKind": "custom_model_development",  # and not one for language models
