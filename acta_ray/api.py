@@ -1,6 +1,6 @@
 """`acta_ray.tune` and `acta_ray.suggest`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -10,11 +10,11 @@ from acta_ray.hardware.gpu import Gpu
 from acta_ray.models.model import Suggestion, load_model
 from acta_ray.paths import CONF
 from acta_ray.records.config import Config
-from acta_ray.settings.edits import from_mapping
+from acta_ray.settings.edits import from_arguments, from_mapping
 from acta_ray.settings.request import Request
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import Kernel
-from acta_ray.spec.rules import kernel_space
+from acta_ray.spec.rules import kernel_space, require_legal
 
 if TYPE_CHECKING:
     from acta_ray.sweep.result import Sweep
@@ -22,16 +22,23 @@ if TYPE_CHECKING:
 KernelChoice = str | PathLike[str] | Mapping[str, Any]
 
 
-def tune(kernel: KernelChoice | None = None, overrides: Mapping[str, Any] | None = None) -> "Sweep":
+def tune(
+    kernel: KernelChoice | None = None, overrides: Mapping[str, Any] | Sequence[str] = ()
+) -> "Sweep":
     """Runs a sweep, as `acta tune` does.
 
     `kernel` is a built-in kernel's name, a description's path, or a description as a dict, which
-    may hold arrays and callables. `overrides` are settings by key: `{"search.budget": 100}`.
+    may hold arrays and callables. `overrides` are settings by key: `{"search.budget": 100}`,
+    or as on the command line: `["search.budget=100"]`.
     """
     from acta_ray.sweep.run import run_sweeps
 
-    chosen = {} if kernel is None else {"kernel": kernel}
-    return run_sweeps([Request(from_mapping({**chosen, **(overrides or {})}))])[0]
+    edits = from_mapping({} if kernel is None else {"kernel": kernel})
+    if isinstance(overrides, Mapping | None):
+        edits += from_mapping(overrides or {})
+    else:
+        edits += from_arguments([overrides] if isinstance(overrides, str) else overrides)[0]
+    return run_sweeps([Request(edits)])[0]
 
 
 def suggest(
@@ -71,4 +78,8 @@ def suggestion(kernel: Kernel, gpu: Gpu, selector: str) -> Suggestion:
             f"{kernel.origin}: model: {kernel.name} has none to suggest with; declare its "
             "`queues`, name a `model`, or search with `acta tune`"
         )
-    return model.suggest(space)
+    try:
+        return model.suggest(space)
+    except UsageError:
+        require_legal(kernel, space)  # only now, since it may list the space
+        raise

@@ -23,6 +23,8 @@ class Interrupted(KeyboardInterrupt):
 def spelling_hint(word: str, known: Iterable[str]) -> str:
     """The mend for an unknown `word`: its nearest spelling, or else the choices."""
     by_case = {name.lower(): name for name in known}
+    if longer := [name for low, name in by_case.items() if low.startswith(f"{word.lower()}_")]:
+        return f"did you mean {' or '.join(longer[:4])}?"
     close = difflib.get_close_matches(word.lower(), by_case, n=1)
     if close:
         return f"did you mean {by_case[close[0]]}?"

@@ -4,13 +4,16 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from acta_ray.errors import UsageError
+
 if TYPE_CHECKING:
     from acta_ray.settings.request import Request
 
 EXAMPLES = """settings:
   kernel=dot | mine.yaml | t1.json   kernel.problem.n=2**24   'kernel.params.TILE=[256,512]'
   replay=FILE   device=auto|cuda|dry   gpu=h100_sxm   out=DIR   seed=0
-  search=surrogate|exhaustive|random   search.budget=N   search.seconds=S   search.from=DIR
+  search=surrogate|exhaustive|random|shortlist   search.budget=N   search.seconds=S
+  search.from=DIR   search.margin=0.1
   measure=racing|asha|full   measure.timeout_s=S   measure.max_samples=N   measure.cache=warm
   cluster.workers=N   cluster.address=HOST:PORT
   tracking=off   tracking.uri=URI   tracking.experiment=NAME"""
@@ -63,3 +66,10 @@ def requests(args: argparse.Namespace) -> "list[Request]":
     for request in found:
         request.check_keys()
     return found
+
+
+def one_request(args: argparse.Namespace) -> "Request":
+    first, *others = requests(args)
+    if others:
+        raise UsageError(f"acta {args.command} takes the settings of one sweep; drop the `:`")
+    return first

@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from acta_ray.cli.options import add_json, add_settings, requests
+from acta_ray.cli.options import add_json, add_settings, one_request
 
 if TYPE_CHECKING:
     from acta_ray.settings.request import Request
@@ -39,7 +39,7 @@ def _space(request: "Request") -> "Space":
 
 
 def run(args: argparse.Namespace) -> int:
-    (request,) = requests(args)
+    request = one_request(args)
     space = _space(request)
     census = space.census()
     if args.json:

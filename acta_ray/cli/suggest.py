@@ -3,7 +3,9 @@
 import argparse
 import json
 
-from acta_ray.cli.options import add_json, add_settings, requests
+from acta_ray.cli.options import add_json, add_settings, one_request
+from acta_ray.errors import UsageError
+from acta_ray.records.config import Config
 
 HELP = "Print the model's configuration, with its reasons. Needs no GPU."
 
@@ -16,22 +18,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from acta_ray.api import suggestion
 
-    (request,) = requests(args)
-    found = suggestion(request.kernel, request.gpu, request.chosen("selector"))
+    request = one_request(args)
+    if request.chosen("replay"):
+        raise UsageError("replay: a recorded space has no model to suggest with; use `acta tune`")
+    kernel, gpu = request.kernel, request.gpu
+    variants = {p.name: kernel.with_problem(p.problem) for p in kernel.description.problems}
+    answers = {}
+    for name, variant in (variants or {"": kernel}).items():
+        found = suggestion(variant, gpu, request.chosen("selector"))
+        answers[name] = {"problem": variant.problem, **vars(found)}
+        if not args.json:
+            print(f"{name and name + ': '}{found.params.label()}")
+            print(f"  For {kernel.name} {Config(variant.problem).label()}".rstrip() + ":")
+            print(*(f"  {reason}\n" for reason in found.reasons), sep="", end="")
+            if found.predicted_ms:
+                print(f"  {found.predicted_ms:.4g} ms predicted on {gpu.name}; not measured.")
     if args.json:
-        described = {
-            "kernel": request.kernel.name,
-            "gpu": request.gpu.name,
-            "problem": request.kernel.problem,
-            "params": found.params,
-            "predicted_ms": found.predicted_ms,
-            "reasons": found.reasons,
-        }
-        print(json.dumps(described, indent=2))
-        return 0
-    print(found.params.label())
-    for reason in found.reasons:
-        print(f"  {reason}")
-    if found.predicted_ms:
-        print(f"  {found.predicted_ms:.4g} ms predicted on {request.gpu.name}; not measured.")
+        body = {"problems": answers} if variants else answers[""]
+        print(json.dumps({"kernel": kernel.name, "gpu": gpu.name, **body}, indent=2))
     return 0

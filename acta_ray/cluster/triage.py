@@ -13,7 +13,7 @@ SUSPICION = 3
 MIN_PROBES = 6
 MAX_PROBES = 24
 _POOL = 500
-_DELIBERATE = re.compile(r"static assertion|#error|ptxas")
+_DELIBERATE = re.compile(r"static assertion|#error|ptxas|^the compiler: ")
 
 
 def share_one_error(outcomes: Collection[Outcome]) -> bool:
@@ -23,7 +23,7 @@ def share_one_error(outcomes: Collection[Outcome]) -> bool:
         if outcome.status is not Status.COMPILE_ERROR or _DELIBERATE.search(outcome.reason):
             return False
         places.add(outcome.reason.partition("error")[0])
-    return len(places) == 1 and "error" in next(iter(outcomes)).reason
+    return len(places) == 1
 
 
 def probes(space: Space, taken: Sequence[Config]) -> list[Config]:

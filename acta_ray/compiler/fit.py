@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from acta_ray.compiler.binary import Binary, Entry
 from acta_ray.errors import UsageError
-from acta_ray.hardware.gpu import Gpu
+from acta_ray.hardware.gpu import MAX_BLOCK_THREADS, Gpu
 from acta_ray.hardware.occupancy import occupancy, resident_blocks
 from acta_ray.records.outcome import Failure, Resources, Status
 from acta_ray.spec.dtypes import is_float
@@ -74,6 +74,8 @@ def _obstacle(launch: PlannedLaunch, entry: Entry, gpu: Gpu) -> str | None:
     threads, shared = math.prod(launch.block), _shared_bytes(launch, entry)
     if min(*launch.grid, *launch.block) < 1:
         return f"the grid {launch.grid} of blocks {launch.block} is empty"
+    if threads > MAX_BLOCK_THREADS:
+        return f"{threads} threads exceed a block's {MAX_BLOCK_THREADS}"
     if entry.max_threads and threads > entry.max_threads:
         return f"{threads} threads exceed the function's __launch_bounds__({entry.max_threads})"
     if shared > gpu.shared_bytes_per_block:

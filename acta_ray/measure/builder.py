@@ -21,6 +21,7 @@ from acta_ray.records.outcome import Failure, Outcome, Status
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.plan import Plan, Unit
 from acta_ray.spec.planner import check_plan, plan, work
+from acta_ray.spec.usage import require_functions
 
 MAX_EMULATED_THREADS = 2**22
 MAX_EMULATED_ELEMENTS = 2**25
@@ -81,7 +82,9 @@ class Builder:
         """Raises the UsageError, if any, that the user's functions or one build would raise."""
         kernel = setup.kernel
         self._call(Status.COMPILE_ERROR, "check_functions", kernel, plan(kernel, config, setup.gpu))
-        self.build(setup, config)
+        built = self.build(setup, config)
+        if isinstance(built, Outcome) and built.status is Status.COMPILE_ERROR:
+            require_functions(kernel)
 
     def close(self) -> None:
         self._child.close()

@@ -56,7 +56,7 @@ def _reasons(gpu: Gpu, pipeline: Pipeline, found: Estimate) -> tuple[str, ...]:
         f"{rings_in_words(pipeline)}: {found.in_flight_bytes / 1024:.3g} KiB in flight per SM, "
         f"which can sustain {found.bandwidth_share:.0%} of {gpu.plateau_gbytes_per_s:,.0f} GB/s.",
         f"Blocks: {pipeline.blocks:,} of {pipeline.shared_bytes / 1024:.0f} KiB on "
-        f"{gpu.sm_count} SMs; waves: {found.waves}; the work is {found.balance:.0%} balanced.",
+        f"{gpu.sm_count} SMs; waves: {found.waves}; the blocks are {found.balance:.0%} balanced.",
         limit,
         f"These are predictions, from {figures}.",
     )

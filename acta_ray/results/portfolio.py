@@ -44,6 +44,7 @@ def best_single(parts: Sequence[Part]) -> dict[str, Any] | None:
             candidates.append(
                 {
                     "params": dict(config),
+                    **_mean_time(parts, config),
                     "mean_loss": math.expm1(logs / sum(part.weight for part in parts)),
                     "worst_loss": losses[worst],
                     "worst_problem": worst,
@@ -51,6 +52,13 @@ def best_single(parts: Sequence[Part]) -> dict[str, Any] | None:
                 }
             )
     return min(candidates, key=lambda candidate: candidate["mean_loss"], default=None)
+
+
+def _mean_time(parts: Sequence[Part], config: Config) -> dict[str, float]:
+    """Weighted over the problems."""
+    total = sum(part.weight * (part.standings.outcomes[config].score_ms or 0) for part in parts)
+    key = "time_ms" if parts[0].standings.is_timed else "predicted_ms"
+    return {key: total / sum(part.weight for part in parts)}
 
 
 def portfolio_summary(parts: Sequence[Part]) -> dict[str, Any]:

@@ -65,7 +65,9 @@ def print_status(out: Console, standings: Standings, is_running: bool) -> None:
     done = f"{len(history.outcomes):,} of {f'{planned:,}' if planned else 'unlimited'}"
     counts = ", ".join(f"{count} {status}" for status, count in standings.counts.items())
     out.print(f"{header.kernel}: {'running' if is_running else ended}", style="bold")
-    out.print(f"Progress: {done} configurations in {_duration(history.elapsed_s)} ({counts})")
+    out.print(
+        f"Progress: {done} configurations in {_duration(history.elapsed_s)} ({counts or 'none'})"
+    )
     if best := standings.best:
         out.print(f"Best so far: {score_text(best, header.timing)}, {best.params.label()}")
     if is_running and (now := pace(history)):

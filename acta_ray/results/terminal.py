@@ -61,7 +61,13 @@ def _leaders(standings: Standings) -> Table:
     lists = {n: {o.params[n] for o in standings.outcomes.values()} for n in standings.header.params}
     varied = [name for name, values in lists.items() if len(values) > 1]
     prefix = "" if standings.is_timed else "predicted_"
-    figures = f"{standings.header.timing} ms", "samples", "GB/s", "regs", "occupancy"
+    figures = (
+        f"{standings.header.timing} ms",
+        "samples",
+        f"{prefix.replace('_', ' ')}GB/s",
+        "regs",
+        "occupancy",
+    )
     table = plain_table("", *varied, *figures)
     for place, outcome in enumerate(standings.ranked[: max(MAX_LEADERS, len(standings.podium))]):
         rate, used = rates(outcome).get(f"{prefix}gbytes_per_s"), outcome.resources
@@ -69,7 +75,7 @@ def _leaders(standings: Standings) -> Table:
             "best" if place == 0 else "tied" if place < len(standings.podium) else "",
             *(str(outcome.params[name]) for name in varied),
             f"{outcome.score_ms:.4g}",
-            str(len(outcome.samples_ms) or ""),
+            str(standings.samples_taken[outcome.params] or ""),
             f"{rate:,.0f}" if rate else "",
             *((str(used.registers), f"{used.occupancy:.0%}") if used else ()),
         )

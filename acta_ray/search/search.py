@@ -53,6 +53,8 @@ class Search:
         warm: Sequence[Result] = (),
         margin: float = Brief.margin,
     ) -> None:
+        if not isinstance(space, Space):
+            raise UsageError(f"a {type(space).__name__} is not a space; wrap it in acta_ray.Space")
         if strategy not in STRATEGIES:
             hint = spelling_hint(str(strategy), STRATEGIES)
             raise UsageError(f"there is no strategy `{strategy}`; {hint}")

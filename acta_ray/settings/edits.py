@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ GROUPS = ("search", "measure", "cluster", "tracking")
 _VERBATIM = (
     *GROUPS,
     *("kernel", "gpu", "replay", "out", "search.from", "cluster.address"),
+    *("cluster.partition", "cluster.account", "cluster.gpu_type", "cluster.time"),
     *("tracking.uri", "tracking.experiment", "kernel.name", "kernel.source", "kernel.function"),
 )
 # Any name is valid here, so only `+` can tell a new one from a misspelt one.
@@ -62,15 +64,17 @@ def _choices(argument: str, multirun: bool) -> list[Edit]:
         raise UsageError(f"{argument}: not a setting; write KEY=VALUE, as in {example}")
     if key in _VERBATIM and not text.startswith(("'", '"')) and "${" not in text:
         values: list[Any] = [text]
-        if multirun and key != "out":
+        is_names = key in ("kernel", "gpu", *GROUPS) and re.fullmatch(r"[\w,]+", text)
+        if is_names or (multirun and key not in ("out", "cluster.partition")):
             values = [item.strip() for item in text.split(",")]
         values = [None if value == "null" else value for value in values]
     else:
         values = _values(key, text)
     if len(values) > 1 and not multirun:
+        listed = ",".join(map(str, values[:4])) + (",..." if values[4:] else "")
         raise UsageError(
-            f"{key}: {text} is several values. Add -m for a sweep of each, write [{text}] for a "
-            "list, or drop the commas from a number"
+            f"{key}: {text} is several values. Add -m for a sweep of each, write [{listed}] for "
+            "a list, or drop the commas from a number"
         )
     return [Edit(key, value, adds) for value in values]
 

@@ -78,7 +78,9 @@ class ClusterSettings(Node):
     cpus_per_node: Positive | None = None
     partition: Word | None = None
     account: Word | None = None
-    time: Annotated[Text, _matching(r"(\d+-)?\d+(:\d+){0,2}", "minutes, H:MM:SS or D-H:MM:SS")]
+    time: Annotated[
+        Text, _matching(r"(\d+-)?\d+(:\d+){0,2}", "minutes, M:SS, H:MM:SS or D-H:MM:SS")
+    ]
     warning_s: Annotated[Count, Field(le=65535)]
     max_requeues: Count
     setup: Annotated[tuple[str, ...], BeforeValidator(as_list)]
@@ -91,7 +93,7 @@ class ClusterSettings(Node):
         units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
         limit_s = 86400 * int(days or 0) + sum(map(operator.mul, parts, units))
         if 0 < limit_s <= self.warning_s:
-            mend = "lower it, or raise cluster.time"
+            mend = f"lower it, or raise cluster.time, which SLURM reads as {limit_s} seconds"
             raise at_key("warning_s", f"the job would be stopped as soon as it starts; {mend}")
         return self
 
@@ -102,6 +104,14 @@ class TrackingSettings(Node):
     experiment: Annotated[Text, Field(min_length=1)]
     max_children: Count
     wait_s: Seconds | None = None
+
+    @field_validator("uri")
+    @classmethod
+    def _not_a_folder(cls, uri: str) -> str:
+        if uri.startswith("file:") or not (":" in uri or uri == "databricks"):
+            path = uri.removeprefix("file:").removeprefix("//").removesuffix(".db")
+            raise ValueError(f"MLflow no longer stores in a folder; write sqlite:///{path}.db")
+        return uri
 
     def store(self) -> str:
         """The store's URI. A SQLite file's path is made absolute."""

@@ -165,3 +165,16 @@ def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
             [*_reads(launch.shared_bytes), *_queue_reads(kernel)],
             lambda scope: 0 <= shared_bytes(kernel, launch, scope) <= gpu.shared_bytes_per_block,
         )
+
+
+def require_legal(kernel: Kernel, space: Space) -> None:
+    """Refuses an empty space, naming the file, the rule and the problem that it was held to."""
+    try:
+        space.require_some()
+    except UsageError as error:
+        if str(error).startswith(f"{kernel.origin}: ") and "no configuration" not in str(error):
+            raise
+        cause = str(error).removeprefix(f"{kernel.origin}: ")
+        sizes = " ".join(f"{name}={value}" for name, value in kernel.problem.items())
+        also = f". If that rule is the hardware's, check `launch`{sizes and f', and {sizes}'}"
+        raise UsageError(f"{kernel.origin}: {cause}{also}") from None

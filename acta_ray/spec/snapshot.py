@@ -98,6 +98,8 @@ def cuda_files(source: Path, data: bytes, include_dirs: Sequence[Path]) -> Snaps
     """A source and every header that it could include, under any setting of its macros."""
 
     def included(path: Path, text: bytes) -> Iterator[Path]:
+        if b"\0" in text[:4]:
+            raise UsageError(f"{path}: NVRTC cannot read UTF-16; save it as UTF-8")
         for quoted, angled, computed in _INCLUDE.findall(text):
             folders = (path.parent, source.parent, *include_dirs)
             if computed:  # `#include MACRO` could name any header nearby

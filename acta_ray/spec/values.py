@@ -75,6 +75,8 @@ def _distinct(values: list[Value], where: str) -> tuple[Value, ...]:
 def _scalar(item: Any, where: str) -> Value:
     if isinstance(item, np.generic):
         item = item.item()
+    if isinstance(item, str) and re.fullmatch(r"[\d.]+(\s*[, ]\s*[\d.]+)+", item):
+        raise UsageError(f"{where}: `{item}` is several numbers; write a list, as in [128, 256]")
     if isinstance(item, str) and _NUMERIC_TEXT.fullmatch(item):
         item = _number_or_text(item, where)
     if isinstance(item, float) and not math.isfinite(item):

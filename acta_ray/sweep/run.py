@@ -21,6 +21,7 @@ from acta_ray.results.freeze import KERNEL_FOLDER, freeze_kernel
 from acta_ray.results.standings import Standings
 from acta_ray.results.terminal import console, print_closing
 from acta_ray.settings.request import Request
+from acta_ray.spec.usage import unused_parameters
 from acta_ray.sweep import folders
 from acta_ray.sweep.result import Sweep
 from acta_ray.sweep.single import make_goal, make_search, pursue, record_start
@@ -113,7 +114,7 @@ class _Run:
     def _tune(self, name: str, guests: Sequence[Config] = ()) -> Standings:
         subject, folder = self._sweep.subjects[name], self._sweep.folder / name
         settings, request = self._settings, self._sweep.request
-        search = make_search(subject, settings)
+        search = make_search(subject, settings, name)
         goal = make_goal(subject, settings, guests, search.scope)
         with open_journal(folder, subject.header) as journal:
             history = journal.history
@@ -146,6 +147,8 @@ class _Run:
         say(f"{verb} {title}{place}: {self._settings.search.name} search, {share}.")
         if isinstance(subject, KernelSubject) and subject.model_note:
             say(subject.model_note)
+        for name in unused_parameters(subject.kernel) if isinstance(subject, KernelSubject) else ():
+            say(f"Warning: nothing reads the parameter {name}. Is it misspelt?", style="yellow")
         if history.torn_bytes:
             say(f"The journal ended in half a line ({history.torn_bytes} bytes), which is dropped.")
         if history.outcomes:

@@ -14,7 +14,7 @@ from acta_ray.cluster.session import Session
 from acta_ray.errors import UsageError
 from acta_ray.records.config import Config
 from acta_ray.records.entries import Start
-from acta_ray.records.journal import Journal
+from acta_ray.records.journal import JOURNAL, Journal
 from acta_ray.records.recorded import read_recorded
 from acta_ray.results.places import local_path
 from acta_ray.results.progress import ProgressView
@@ -46,8 +46,9 @@ def make_goal(
     )
 
 
-def make_search(subject: Subject, settings: Settings) -> Search:
-    warm = _earlier_results(subject, settings)
+def make_search(subject: Subject, settings: Settings, part: str = "") -> Search:
+    """`part` is the name of the subject's problem, where the kernel lists several."""
+    warm = _earlier_results(subject, settings, part)
     timed = sorted((pair for pair in warm if pair[1]), key=lambda pair: pair[1] or 0)
     leaders = [config for config, _ in timed if config in subject.space][:MAX_EARLIER_LEADERS]
     return Search(
@@ -61,11 +62,14 @@ def make_search(subject: Subject, settings: Settings) -> Search:
     )
 
 
-def _earlier_results(subject: Subject, settings: Settings) -> list[tuple[Config, float | None]]:
+def _earlier_results(
+    subject: Subject, settings: Settings, part: str
+) -> list[tuple[Config, float | None]]:
     if (place := settings.search.start_from) is None:
         return []
     try:
-        recorded = read_recorded(local_path(place, settings.tracking.uri))
+        path = local_path(place, settings.tracking.uri)
+        recorded = read_recorded(path / part if (path / part / JOURNAL).is_file() else path)
     except UsageError as error:
         raise UsageError(f"search.from: {error}") from None
     theirs, ours = sorted(next(iter(recorded.outcomes), ())), sorted(subject.space.params)

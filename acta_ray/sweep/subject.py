@@ -24,7 +24,7 @@ from acta_ray.results.places import local_path
 from acta_ray.settings.request import Request
 from acta_ray.settings.values import Settings
 from acta_ray.spec.kernel import Kernel
-from acta_ray.spec.rules import kernel_space
+from acta_ray.spec.rules import kernel_space, require_legal
 from acta_ray.spec.space import Space
 from acta_ray.sweep.fitting import fit_model
 from acta_ray.sweep.identity import digest, kernel_identity
@@ -57,10 +57,7 @@ class KernelSubject:
         """Compiles one configuration, so that a wrong description is refused before Ray starts."""
         self.kernel, gpu, measure = kernel, target.gpu, settings.measure
         self.space = kernel_space(kernel, gpu)
-        try:
-            self.space.require_some()
-        except UsageError as error:
-            raise UsageError(f"{kernel.origin}: constraints: {error}") from None
+        require_legal(kernel, self.space)
         self._model = load_model(kernel, gpu, settings.selector)
         self.has_model = self._model is not None
         self.pick = self._model.suggest(self.space).params if self._model else None

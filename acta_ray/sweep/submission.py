@@ -11,6 +11,7 @@ import yaml
 
 from acta_ray.cluster.batch import batch_script
 from acta_ray.errors import SweepError, UsageError
+from acta_ray.hardware.gpu import gpu_names, table_gpu
 from acta_ray.measure.builder import Builder
 from acta_ray.records.journal import changes, stored_header
 from acta_ray.results.files import publish
@@ -39,7 +40,8 @@ def prepare_job(requests: Sequence[Request]) -> Submission:
     names = folders.multirun_names([request.edits for request in requests])
     with closing(Builder()) as builder:
         checked = [_check(request, builder) for request in requests]
-    title = next(iter(checked[0].values())).header.kernel
+    kernels = (subject.header.kernel for subjects in checked for subject in subjects.values())
+    title = "+".join(dict.fromkeys(kernels))
     root = (requests[0].settings.out or _unused_folder(title)).absolute()
     places = [root / name if len(requests) > 1 else root for name in names]
     for place, subjects in zip(places, checked, strict=True):
@@ -64,17 +66,25 @@ def _check(request: Request, builder: Builder) -> dict[str, Subject]:
     if uri and without_credentials(uri) != uri:
         mend = "export it as MLFLOW_TRACKING_URI, which the job inherits"
         raise UsageError(f"tracking.uri: its credentials would be stored with the job; {mend}")
-    subjects = subjects_of(request, lambda: Target("cuda", request.gpu), builder)
-    for subject in subjects.values():
-        make_search(subject, request.settings)
+    settings = request.settings
+    if not (settings.cluster.gpus_per_node or settings.replay or settings.device == "dry"):
+        raise UsageError("cluster.gpus_per_node: 0 leaves no GPU; raise it, or set device=dry")
+    asked = (settings.cluster.gpu_type or "").lower()
+    gpu = table_gpu(asked) if asked in gpu_names() and not request.touches("gpu") else request.gpu
+    subjects = subjects_of(request, lambda: Target("cuda", gpu), builder)
+    for part, subject in subjects.items():
+        make_search(subject, settings, part)
         if isinstance(subject, KernelSubject) and (broken := subject.hopeless(builder)):
-            raise SweepError(f"nothing compiles, so no job was submitted:\n{broken.log}")
+            raise SweepError(
+                f"nothing compiles, so no job was submitted:\n{broken.log or broken.reason}"
+            )
     return subjects
 
 
 def _unused_folder(name: str) -> Path:
     candidates = folders.numbered(folders.DEFAULT_PARENT / folders.folder_name(name))
-    return next(folder for folder in candidates if not folder.exists())
+    # One that holds only printed scripts has never been submitted.
+    return next(f for f in candidates if {path.name for path in f.glob("*")} <= {JOBS})
 
 
 def _require_same_sweep(folder: Path, subjects: dict[str, Subject]) -> None:

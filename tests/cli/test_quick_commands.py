@@ -7,7 +7,8 @@ import pytest
 import acta_ray
 from acta_ray.cli import main
 from acta_ray.cluster.hygiene import usable_cpus
-from tests.support import FAULTY, bowl, write_cache
+from acta_ray.spec.usage import unused_parameters
+from tests.support import FAULTY, bowl, kernel_from, write_cache
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
@@ -72,8 +73,35 @@ def test_submit_needs_no_gpu_for_a_model_that_is_fitted_on_one(capsys):
         ("out=two\nlines", 2, "SLURM cannot log to"),
         ("tracking.uri=postgresql://me:secret@db/x", 2, "export it as MLFLOW_TRACKING_URI"),
         ("kernel.params.FAULT=[1]", 1, "no_such_name"),
+        ("kernel.function=foults", 2, "has no foults; did you mean faults?"),
+        ("cluster.gpus_per_node=0", 2, "raise it, or set device=dry"),
     ],
 )
 def test_submit_refuses_before_the_queue(capsys, argument, status, message):
     assert main(["submit", "--print", f"kernel={FAULTY}", argument]) == status
     assert message in capsys.readouterr().err
+
+
+def test_submit_refuses_a_baseline_reference_that_cannot_launch(capsys):
+    edits = ["kernel.reference=baseline", "+kernel.baseline.BLOCK=2048"]
+    assert main(["submit", "--print", f"kernel={FAULTY}", *edits]) == 2
+    assert "2048 threads exceed a block's 1024" in capsys.readouterr().err
+
+
+def test_previews_share_one_folder(capsys):
+    write_cache(Path("space.json"), bowl(2))
+    for _ in range(2):
+        assert main(["submit", "--print", "replay=space.json", "cluster.partition=a,b"]) == 0
+    assert "#SBATCH --partition=a,b\n" in capsys.readouterr().out
+    assert [path.name for path in Path("sweeps").iterdir()] == ["space"]
+
+
+def test_suggest_answers_for_each_problem(capsys):
+    assert main(["suggest", "--json", "kernel.problems=[{name:a,n:1000},{name:b}]"]) == 0
+    answers = json.loads(capsys.readouterr().out)["problems"]
+    assert answers["a"]["params"] == acta_ray.suggest(n=1000) != answers["b"]["params"]
+
+
+def test_a_parameter_that_nothing_reads_is_found():
+    params = {"BLOCK": [64, 128], "FAULT": [0, 1], "UNROL": [1, 2], "FIXED": [1]}
+    assert unused_parameters(kernel_from(FAULTY, params=params)) == ["UNROL"]

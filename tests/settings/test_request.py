@@ -36,6 +36,7 @@ def test_the_defaults():
         ("search=exhaustiv", "did you mean exhaustive"),
         ("kernel=dott", "did you mean dot"),
         ("kernel.problme.n=5", "did you mean problem"),
+        ("gpu=H100", "did you mean h100_pcie or h100_sxm"),
         ("gpu.sm_cont=5", "did you mean sm_count"),
     ],
 )
@@ -55,6 +56,10 @@ def test_a_misspelling_is_refused_with_the_right_spelling(plus, argument, mend):
         ("seed=1,2", "Add -m"),
         ("kernel.problem.n=1,000,000", "drop the commas"),
         ("kernel.params.TILE_Z=[1]", r"unknown key; .*\+kernel.params.TILE_Z= adds it"),
+        ("kernel.params.WARPS=range(4,9,4)", r"write \[4,8\] for a list"),
+        ("kernel.params.WARPS='4, 8'", "several numbers; write a list"),
+        ("kernel=dot,matvec", "Add -m"),
+        ("tracking.uri=mlflow.db", "write sqlite:///mlflow.db"),
         ("mine.yaml", "as in kernel=mine.yaml"),
         ("kernel=missing.yaml", "no file .*missing.yaml"),
         ("out=${nowhere}", "nowhere"),

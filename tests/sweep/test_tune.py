@@ -183,4 +183,5 @@ def test_each_problem_gets_a_winner_and_one_configuration_serves_them_all(capsys
     assert sweep.best["params"] == {"BLOCK": 64}
     assert (sweep.best["worst_problem"], sweep.best["worst_loss"]) == ("small", pytest.approx(0.2))
     assert len(sweep.table) == 4
+    assert sweep.best["predicted_ms"] == pytest.approx((2 * 1.2 + 1.0) / 3)
     assert "Its worst loss is 20.0% (predicted), on small" in capsys.readouterr().out

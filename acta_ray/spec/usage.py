@@ -1,0 +1,40 @@
+"""Holds a description's names against the words of its source, to catch misspellings."""
+
+import re
+
+from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.names import expressions
+
+_GLOBAL = re.compile(r"__global__[^;{]*?(?<![\w])(?!__)(\w+)\s*\([^;{]*\{")
+
+
+def _text(kernel: Kernel) -> str:
+    return b"\n".join(kernel.files.contents.values()).decode(errors="replace")
+
+
+def _functions(kernel: Kernel) -> list[str]:
+    description = kernel.description
+    return [step.function or description.function or "" for step in description.steps]
+
+
+def require_functions(kernel: Kernel) -> None:
+    """For a source that failed to compile: refuses a function that it never mentions."""
+    text = _text(kernel)
+    for function in _functions(kernel):
+        name = function.partition("<")[0].rpartition("::")[2].strip()
+        if not re.search(rf"\b{re.escape(name)}\b", text) and "##" not in text:
+            defined = _GLOBAL.findall(text)
+            mend = spelling_hint(name, defined) if defined else "name its __global__ function"
+            raise UsageError(f"{kernel.origin}: function: {kernel.source} has no {name}; {mend}")
+
+
+def unused_parameters(kernel: Kernel) -> list[str]:
+    """Those with several values that neither the source nor the description reads."""
+    description = kernel.description
+    read = {name for _, expression in expressions(description) for name in expression.names}
+    types = [arg.dtype or "" for arg in kernel.args.values()]
+    read.update(re.findall(r"\w+", " ".join((*_functions(kernel), *types, *kernel.flags))))
+    unread = [n for n, values in description.params.items() if values[1:] and n not in read]
+    text = _text(kernel)
+    return [name for name in unread if not re.search(rf"\b{name}\b", text)]
