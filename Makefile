@@ -21,12 +21,15 @@ gpu-check:
 	$(if $(wildcard $(VENV)/.installed),$(BIN)/python,$(PYTHON)) -m tests.gpu_check.run $(ARGS)
 
 # Bytecode halves each process's start, and pip would compile it on one core.
-$(VENV)/.installed: pyproject.toml
+define install
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --editable $(1)
 	-$(BIN)/python -m compileall -qq -j0 -x '/(tests?|examples|rllib)/' $(VENV)/lib acta_ray
-	touch $@
+	touch $(VENV)/.installed $@
+endef
 
-$(VENV)/.installed-test: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[test]'
-	touch $@
+$(VENV)/.installed: pyproject.toml
+	$(call install,.)
+
+$(VENV)/.installed-test: pyproject.toml
+	$(call install,'.[test]')

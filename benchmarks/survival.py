@@ -98,7 +98,7 @@ def main():
         head, address = start_node(stack, "head", "127.0.0.1")
         assert start_driver(space, address, folder / "calm", 0).wait() == 0
         total = len(read_journal(folder / "calm").log)
-        moments = sorted(rng.sample(range(3, total * 3 // 4), args.kills))
+        moments = sorted(rng.sample(range(3, total // 2), args.kills))
         killed, seen = disturbed(stack, space, head, address, folder / "rough", moments, rng)
         history, final = read_journal(folder / "rough"), set(whole_lines(folder / "rough"))
         lost = len({line for lines in seen for line in lines} - final)
