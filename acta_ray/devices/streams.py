@@ -48,7 +48,7 @@ class StreamRuntime:
         return gpu_from_driver(driver.figures(self.device()))
 
     def current_stream(self) -> int:
-        return int(cupy.cuda.get_current_stream().ptr)
+        return int(cupy.cuda.get_current_stream(self.device()).ptr)
 
     def is_capturing(self, stream: int) -> bool:
         return bool(runtime.streamIsCapturing(stream))

@@ -116,7 +116,10 @@ def _types(kernel: Kernel, call: Call, tuned: Sequence[Problem]) -> dict[str, Va
     """The keys that name an array's type, spelt as they were tuned."""
     found: dict[str, Value] = {}
     for name, view in call.arrays.items():
-        if (key := kernel.args[name].dtype or "") in kernel.problem:
+        key = kernel.args[name].dtype or ""
+        if alias := kernel.description.defines.get(key):  # such as `REAL: dtype`
+            key = alias.text
+        if key in kernel.problem:
             spellings = (p[key] for p in tuned if canonical(p[key]) == view.dtype.name)
             found.setdefault(key, next(spellings, view.dtype.name))
     return found

@@ -138,11 +138,12 @@ class TunedKernel:
         gpu, tuned_problems = self._runtime.gpu(), [t.kernel.problem for t in self._sweeps]
         problem = infer_problem(self._kernel, self._signature, call, gpu, tuned_problems)
         refusals: list[str] = []
+        misfits: dict[str, None] = {}
         compiled = 0
         for tuned, match in islice(candidates(self._sweeps, gpu, problem, refusals), MAX_PLANNED):
             planned = _plan(tuned, match, gpu)
             if wrong := misfit(planned, call):
-                refusals.insert(0, wrong)
+                misfits[wrong] = None
                 continue
             if (compiled := compiled + 1) > MAX_COMPILED:
                 break
@@ -156,9 +157,10 @@ class TunedKernel:
             return match, Launchable(
                 self._runtime, planned, call, modules, lambda buffer: self._image(device, buffer)
             )
+        cause = "; or else ".join(islice(misfits, 3)) or refusals[0]
         raise UsageError(
             f"{self._kernel.name}: no known configuration suits {problem.label() or 'this call'} "
-            f"on the {gpu.name}: {refusals[0]}. Change the arguments, or tune on this problem"
+            f"on the {gpu.name}: {cause}. Change the arguments, or tune on this problem"
         )
 
     def _module(self, device: int, tuned: Tuned, unit: Unit, binary: Binary) -> Any:

@@ -1,6 +1,7 @@
 """A kernel's description as a Python signature."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,8 +73,26 @@ class Signature:
         if missing := self._required - given.keys():
             raise self._wrong(f"{', '.join(sorted(missing))} must be given")
         arrays = {arg.name: _checked(given[path], arg) for path, arg in self._arrays.items()}
-        scalars = {p: _numbers(p, value) for p, value in given.items() if p in self._scalars}
+        self._require_apart(arrays)
+        scalars = {p: self._scalar(p, value) for p, value in given.items() if p in self._scalars}
         return Call(arrays, scalars, sizes, given[next(iter(self._arrays))], stream)
+
+    def _scalar(self, path: str, value: Any) -> Numbers:
+        numbers, count = _numbers(path, value), len(self.args[path].value or ())
+        if count == 2 and len(numbers) == 1 and isinstance(numbers[0], complex):
+            return numbers[0].real, numbers[0].imag
+        if count > 1 and len(numbers) != count:
+            parts = ", ".join(part.text for part in self.args[path].value or ())
+            raise self._wrong(f"{path} holds {count} numbers; pass a list of them: [{parts}]")
+        return numbers
+
+    def _require_apart(self, arrays: Mapping[str, View]) -> None:
+        """Tuning verified the kernel on separate arrays only."""
+        spans = [(name, view.address, view.end) for name, view in arrays.items()]
+        for (name, start, end), (other, other_start, other_end) in combinations(spans, 2):
+            overlap = max(start, other_start) < min(end, other_end)
+            if overlap and any(self._kernel.args[each].role != "in" for each in (name, other)):
+                raise self._wrong(f"{name} and {other} share memory, and one is written; copy one")
 
     def _open_structs(self, given: dict[str, Any]) -> None:
         for path, arg in self.args.items():  # outermost first

@@ -1,5 +1,6 @@
 """What a launch needs to know of a caller's array, found without synchronising."""
 
+import math
 import sys
 from functools import cache
 from typing import Any, NamedTuple
@@ -20,6 +21,10 @@ class View(NamedTuple):
     is_writable: bool
     device: int | None  # HOST, a GPU's ordinal, or None for some GPU
     stream: int | None  # where the array's library says so
+
+    @property
+    def end(self) -> int:
+        return self.address + math.prod(self.shape) * self.dtype.itemsize
 
 
 def view_of(array: Any, name: str) -> View:

@@ -8,10 +8,15 @@ Value = int | float | bool | str
 class Config(dict[str, Value]):
     """A frozen, hashable dict, so that it can be a key and still prints and dumps as a dict."""
 
-    __slots__ = ()
+    __slots__ = ("_hash",)
+    _hash: int
 
     def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
+        try:
+            return self._hash
+        except AttributeError:
+            self._hash = hash(frozenset(self.items()))
+            return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Config, (dict(self),)

@@ -43,6 +43,7 @@ class Recorded:
     digest: str
     outcomes: Mapping[Config, Outcome]
     history: History | None = None  # a journal's
+    gpu_name: str = ""
 
 
 def read_recorded(path: Path | str) -> Recorded:
@@ -55,7 +56,10 @@ def read_recorded(path: Path | str) -> Recorded:
         raise UsageError(f"{path}: a damaged gzip file ({error}); copy it again") from None
     digest = hashlib.sha256(data).hexdigest()
     if b'"sweep_id"' in data.partition(b"\n")[0] and (history := parse_journal(data, path)):
-        return Recorded(history.header.kernel, digest, history.outcomes, history)
+        header = history.header
+        return Recorded(
+            header.kernel, digest, history.outcomes, history, header.identity.get("gpu", "")
+        )
     try:
         document = _json(data)
         if "cache" not in document and "results" not in document:
@@ -67,7 +71,8 @@ def read_recorded(path: Path | str) -> Recorded:
         raise UsageError(f"{path}: not a journal, Kernel Tuner cache or T4 file: {cause}") from None
     if not outcomes:
         raise UsageError(f"{path}: holds no configurations")
-    return Recorded(document.get("kernel_name") or path.name.partition(".")[0], digest, outcomes)
+    name = document.get("kernel_name") or path.name.partition(".")[0]
+    return Recorded(name, digest, outcomes, gpu_name=str(document.get("device_name") or ""))
 
 
 def _json(data: bytes) -> Any:

@@ -14,7 +14,7 @@ from acta_ray.records.config import Config
 from acta_ray.records.outcome import Outcome, Timing
 from acta_ray.results.files import entry
 from acta_ray.results.standings import Standings
-from acta_ray.results.terminal import plain_table, print_table, score_text
+from acta_ray.results.terminal import plain_table, print_table, score_text, without_empty_columns
 
 FEW_SAMPLES = 6
 """Fewer give no 95% interval of the median."""
@@ -56,6 +56,8 @@ class Comparison:
     def obstacle(self) -> str | None:
         """Why the two sweeps' times say nothing about each other."""
         first, second = self.reference.standings, self.other.standings
+        if not (first.outcomes and second.outcomes):
+            return "a sweep has no results yet"
         if Timing.NONE in (first.header.timing, second.header.timing):
             return "a sweep has neither times nor predictions"
         if first.is_timed != second.is_timed:
@@ -68,7 +70,7 @@ class Comparison:
     @cached_property
     def winner(self) -> Change:
         first, second = self.reference.standings, self.other.standings
-        if first.any_usable != second.any_usable:
+        if first.outcomes and second.outcomes and first.any_usable != second.any_usable:
             verdict = Verdict.BROKEN if first.any_usable else Verdict.MENDED
             return Change(first.best, second.best, verdict)
         return self._change(first.best, second.best)
@@ -165,15 +167,14 @@ def print_comparisons(out: Console, comparisons: list[Comparison]) -> None:
         table.add_row(*_winner_row(reference, "", "reference"))
         for c in (c for c in comparisons if c.reference.name == name):
             table.add_row(*_winner_row(c.other, _percent(c.winner), c.label(c.winner.verdict)))
-    table.columns = [column for column in table.columns if any(column.cells)]
-    print_table(out, table)
+    print_table(out, without_empty_columns(table))
     for comparison in comparisons:
         _print_shared(out, comparison)
 
 
 def _winner_row(named: Named, change: str, verdict: str) -> list[str]:
     standings, header = named.standings, named.standings.header
-    best, gpu = standings.best, standings.gpu.name if standings.gpu else ""
+    best, gpu = standings.best, standings.gpu_name
     title = f"{header.kernel} {Config(header.problem).label()}".strip()
     time = score_text(best, header.timing) if best else ""
     return [named.name, title, gpu, time, change, verdict, best.params.label() if best else "none"]

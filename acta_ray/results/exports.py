@@ -46,7 +46,7 @@ def t4_text(sweeps: Mapping[str, Standings]) -> str:
         "metadata": {
             "timeunit": "milliseconds",
             "timing": header.timing.value,
-            "gpu": standings.gpu.name if standings.gpu else None,
+            "gpu": standings.gpu_name or None,
             "problem": dict(header.problem),
         },
         "results": [_t4_result(outcome, objective) for outcome in standings.outcomes.values()],

@@ -48,7 +48,7 @@ def summary(standings: Standings) -> dict[str, Any]:
     return {
         "kernel": header.kernel,
         "problem": dict(header.problem),
-        "gpu": standings.gpu.name if standings.gpu else None,
+        "gpu": standings.gpu_name or None,
         "timing": header.timing.value,
         "best": entry(standings, standings.best) if standings.best else None,
         "ties": [entry(standings, outcome) for outcome in standings.podium[1:]],

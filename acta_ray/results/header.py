@@ -35,7 +35,7 @@ def header_text(sweeps: Mapping[str, Standings]) -> str:
         if not standings.best:
             cause = "nothing in it was timed" if standings.any_usable else "nothing in it is usable"
             raise UsageError(f"{name}: has no winner, since {cause}; leave it out")
-        groups[standings.header.kernel][standings.gpu.name if standings.gpu else ""] += [standings]
+        groups[standings.header.kernel][standings.gpu_name] += [standings]
     spaces = {
         f"{kernel}_{gpu}" if len(by_gpu) > 1 else kernel: _namespace(group)
         for kernel, by_gpu in groups.items()
@@ -76,7 +76,7 @@ def _namespace(group: Sequence[Standings]) -> dict[str, Any]:
             chosen.values(), winners, problems, configs, strict=True
         )
     ]
-    gpu = _literal(group[0].gpu.name if group[0].gpu else "")
+    gpu = _literal(group[0].gpu_name)
     return {
         "kernel": _literal(first.kernel),
         "gpu": gpu,

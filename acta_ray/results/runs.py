@@ -75,7 +75,7 @@ def _shared_tags(standings: Standings) -> dict[str, object]:
         "mlflow.source.type": "LOCAL",
         "slurm_job": starts[-1].slurm_job if starts else None,
         "kernel": header.kernel,
-        "gpu": standings.gpu.name if standings.gpu else None,
+        "gpu": standings.gpu_name or None,
         "problem": " ".join(f"{name}={value}" for name, value in header.problem.items()) or None,
         "timing": header.timing.value,
         "source_hash": header.identity.get("source", "").removeprefix("sha256:")[:16] or None,
@@ -88,7 +88,7 @@ def _sweep_name(standings: Standings, settings: Mapping[str, Any]) -> str:
     parts = [
         f"{header.kernel} {Config(header.problem).label()}".strip(),
         "" if header.timing is Timing.MEASURED else header.timing.replace("none", "not timed"),
-        standings.gpu.name.removeprefix("NVIDIA ") if standings.gpu else "",
+        standings.gpu_name.removeprefix("NVIDIA "),
         f"{search}, seed {settings.get('seed')}" if search else "",
     ]
     return " · ".join(filter(None, parts))

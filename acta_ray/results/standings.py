@@ -73,6 +73,11 @@ class Standings:
         return Gpu.model_validate(known) if stored else None
 
     @property
+    def gpu_name(self) -> str:
+        """Another tool's recording has at most a name, and no entry in the GPU table."""
+        return self.gpu.name if self.gpu else self.header.identity.get("gpu", "")
+
+    @property
     def is_timed(self) -> bool:
         return self.header.timing in (Timing.MEASURED, Timing.REPLAYED)
 

@@ -24,6 +24,14 @@ def plain_table(*headings: str) -> Table:
     return table
 
 
+def without_empty_columns(table: Table) -> Table:
+    kept = [column for column in table.columns if any(column.cells)]
+    narrower = plain_table(*(str(column.header) for column in kept))
+    for row in zip(*(column.cells for column in kept), strict=True):
+        narrower.add_row(*row)
+    return narrower
+
+
 def print_table(out: Console, table: Table) -> None:
     """In a log, rows stay on one line however long."""
     if out.is_terminal or out.is_jupyter:
@@ -79,8 +87,7 @@ def _leaders(standings: Standings) -> Table:
             f"{rate:,.0f}" if rate else "",
             *((str(used.registers), f"{used.occupancy:.0%}") if used else ()),
         )
-    table.columns = [column for column in table.columns if any(column.cells)]
-    return table
+    return without_empty_columns(table)
 
 
 def _print_winner(out: Console, standings: Standings, best: Outcome) -> None:

@@ -176,5 +176,5 @@ def require_legal(kernel: Kernel, space: Space) -> None:
             raise
         cause = str(error).removeprefix(f"{kernel.origin}: ")
         sizes = " ".join(f"{name}={value}" for name, value in kernel.problem.items())
-        also = f". If that rule is the hardware's, check `launch`{sizes and f', and {sizes}'}"
+        also = f". Or change what it was held to: {sizes and sizes + ', and '}`launch`"
         raise UsageError(f"{kernel.origin}: {cause}{also}") from None

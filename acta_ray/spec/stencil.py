@@ -1,12 +1,13 @@
 """Expands a description's `stencil` section into ordinary keys, from kernels/stencil/*.yaml."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
 from acta_ray.documents import read_yaml
-from acta_ray.errors import UsageError
+from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.paths import KERNELS
 from acta_ray.schema import Node, at_key
 from acta_ray.spec.expression import MAX_LENGTH
@@ -67,9 +68,19 @@ def expanded(raw: Mapping[str, Any], origin: str) -> dict[str, Any]:
     found["reference"]["function"] = str(FOLDER / found["reference"]["function"])
     found["reference"]["with"] = {"update": stencil.update, "radius": radius}
     own = {key: value for key, value in raw.items() if key != "stencil" and value is not None}
+    for name in own["problem"] if isinstance(own.get("problem"), Mapping) else ():
+        if name not in found["problem"] and not _is_read(str(name), own):
+            hint = spelling_hint(str(name), found["problem"])
+            raise UsageError(f"{origin}: problem.{name}: unknown in {update.dims}-D; {hint}")
     for key in own.keys() & {"reference", "tolerance"}:  # these are not a name at a time
         del found[key]
     return _laid_over(found, own)
+
+
+def _is_read(name: str, own: Mapping[str, Any]) -> bool:
+    """Whether the user's own constraints or defines read a key that they added."""
+    sections = [value for key, value in own.items() if key not in ("problem", "name")]
+    return name in re.findall(r"\w+", repr(sections))
 
 
 def _laid_over(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:

@@ -146,6 +146,8 @@ class ReplaySubject:
         self.pick, self.baseline = (start.pick, start.baseline) if start else (None, None)
         self.has_model = any(outcome.predicted_ms for outcome in self._outcomes.values())
         identity = {"device": "replay", "recording": f"sha256:{recorded.digest}"}
+        if recorded.gpu_name:
+            identity["gpu"] = recorded.gpu_name
         if past and "cache" in past.header.identity:
             identity["cache"] = past.header.identity["cache"]
         self.header = Header(

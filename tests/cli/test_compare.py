@@ -87,3 +87,9 @@ def test_wrong_calls(in_tmp, capsys, words, message):
     assert main(["compare", *words]) == 2
     assert message in capsys.readouterr().err
     assert not (in_tmp / "mlflow.db").exists()
+
+
+def test_a_sweep_with_no_results_yet_is_no_regression(compare):
+    status, verdict, message = compare([])
+    assert (status, verdict) == (2, "not comparable")
+    assert "no results yet" in message

@@ -159,3 +159,12 @@ def test_a_wrong_stencil_is_refused(section, message, tmp_path):
 def test_a_stencil_takes_no_source():
     with pytest.raises(UsageError, match="source: a `stencil` brings its own"):
         own_stencil("u[1]", source="mine.cu")
+
+
+@pytest.mark.parametrize(("key", "mend"), [("step", "did you mean steps"), ("nz", "in 2-D")])
+def test_a_size_that_the_stencil_does_not_read_is_refused(key, mend, tmp_path):
+    raw = {"name": "mine", "stencil": {"update": "u[0, 1]"}, "problem": {"most": 9}}
+    raw["constraints"] = ["TILE_T <= most"]
+    assert load_kernel(raw, tmp_path, "mine.yaml").problem["most"] == 9
+    with pytest.raises(UsageError, match=mend):
+        load_kernel({**raw, "problem": {key: 7}}, tmp_path, "mine.yaml")

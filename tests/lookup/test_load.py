@@ -249,3 +249,11 @@ def test_loading_imports_nothing_of_the_tuner(sweeps):
         "print(sorted({'ray', 'mlflow', 'hydra', 'matplotlib'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, sweeps], text=True) == "[]\n"
+
+
+def test_an_output_that_shares_memory_with_an_input_is_refused(sweeps):
+    saxpy, both = acta_ray.load(sweeps, device="dry"), np.ones(256, np.float32)
+    with pytest.raises(UsageError, match="y and x share memory"):
+        saxpy(both[:128], both[64:192])
+    saxpy(both[:128], both[128:], a=2)
+    assert both.tolist() == [3] * 128 + [1] * 128

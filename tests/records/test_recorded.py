@@ -78,3 +78,8 @@ def test_a_bad_file_gets_its_cause(tmp_path, data, cause):
     (tmp_path / "space").write_bytes(data)
     with pytest.raises(UsageError, match=cause):
         read_recorded(tmp_path / "space")
+
+
+def test_a_cache_keeps_its_gpus_name(tmp_path):
+    (tmp_path / "space").write_text(CACHE.replace("{", '{"device_name": "A100",', 1))
+    assert read_recorded(tmp_path / "space").gpu_name == "A100"

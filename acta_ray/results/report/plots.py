@@ -1,6 +1,7 @@
 """The report's plots, as inline SVG. No text of the user's reaches them."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -80,14 +81,18 @@ def roofline(standings: Standings) -> Plot | None:
     flops, bytes_moved, times_ms = np.array(rows, np.float64).T
     x, y = flops / bytes_moved, flops / times_ms / 1e9
     slope, peak = gpu.peak_gbytes_per_s / 1e3, gpu.peak_fp32_tflops
-    corners = np.array(
-        [min(x.min(), peak / slope) / 4, peak / slope, max(x.max(), peak / slope) * 4]
-    )
+    if y.max() > peak:  # tensor cores, whose peak the GPU table lacks
+        peak = math.inf
+    ridge = x.max() if math.isinf(peak) else peak / slope
+    corners = np.array([min(x.min(), ridge) / 4, ridge, max(x.max(), ridge) * 4])
     with _axes("FLOP per byte", f"{timing} TFLOP/s") as axes:
         axes.plot(corners, np.minimum(corners * slope, peak), color=_ROOF, label="the GPU's peak")
         _dots(axes, x, y, _thinned(np.log(x), np.log(y)))
         _winner(axes, x[0], y[0])
         _log_log(axes)
+        if math.isinf(peak):
+            note = "The kernel passes the fp32 peak, so only the roof of bandwidth is drawn."
+            return Plot(_svg(axes), note)
         side = "bandwidth" if x[0] < peak / slope else "arithmetic"
         return Plot(
             _svg(axes),
