@@ -19,7 +19,7 @@ from acta_ray.results.standings import Standings
 
 SLICE_S = 2.0
 """One call writes child runs for about so long, so that its caller stays in control."""
-NICENESS = 10
+NICENESS = 3
 MAX_BATCH = 900
 MAX_BATCH_TAGS = 90
 _PARENT_TAG = "mlflow.parentRunId"

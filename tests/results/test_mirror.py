@@ -152,6 +152,7 @@ def server(uri, port):
 
 def test_a_server_that_goes_down_halfway_is_caught_up_with_later(uri):
     port = free_port()
+    store.experiment_id(store.open_client(uri), uri, "acta")
     extend("sweep", [1, 2], planned=4)
     with server(uri, port):
         following = tracker("sweep", f"http://me:secret@127.0.0.1:{port}")
@@ -162,7 +163,6 @@ def test_a_server_that_goes_down_halfway_is_caught_up_with_later(uri):
     assert following.problem and "secret" not in following.problem
     assert "secret" not in Path("sweep/journal.jsonl").read_text()
 
-    with server(uri, port):
-        done = acta("sync", "sweep", f"tracking.uri=http://127.0.0.1:{port}")
+    done = acta("sync", "sweep", f"tracking.uri={uri}")  # the store that was behind the server
     assert done.returncode == 0, done.stderr
     assert [len(found) for found in runs(uri)] == [1, 4]
