@@ -15,11 +15,13 @@ from acta_ray.hardware.gpu import table_gpu
 from acta_ray.measure.builder import Builder
 from acta_ray.measure.job import Setup
 from acta_ray.measure.runner import DeviceRunner
+from acta_ray.search.search import STRATEGIES
 from acta_ray.spec.kernel import load_kernel
 from acta_ray.spec.rules import kernel_space
 
 ROOT = Path(__file__).parents[1]
 FAULTY = ROOT / "tests" / "gpu_check" / "faults" / "faults.yaml"
+MODEL_FREE_STRATEGIES = [name for name in STRATEGIES if name != "shortlist"]
 H100 = table_gpu("h100_sxm")
 
 

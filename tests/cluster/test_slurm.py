@@ -10,6 +10,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from acta_ray.records.journal import read_journal
 from tests.cluster import slurm_site
@@ -59,6 +60,8 @@ def ending(env, job):
 
 def test_a_two_node_job_requeues_on_the_warning_and_resumes(env):
     write_cache(Path("space.json"), bowl(12))
+    stuck_store = FileLock("mlflow.db.lock")
+    stuck_store.acquire()
     job = submit(
         env,
         *("replay=space.json", "search=exhaustive", "measure.replay_pace_s=0.1", "out=my sweep"),
@@ -85,6 +88,7 @@ def test_a_two_node_job_requeues_on_the_warning_and_resumes(env):
     assert "\x1b" not in log and "Traceback" not in log
 
     # MLflow's backlog goes to a job that holds no GPU.
+    stuck_store.release()
     sync_job = re.search(r"Job (\d+), which holds no GPU", log)[1]
     assert "gres" not in slurm(env, "scontrol", "show", "job", sync_job)
     assert ending(env, sync_job) == "COMPLETED"

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acta_ray.errors import UsageError
-from acta_ray.search.search import STRATEGIES, Search
+from acta_ray.search.search import Search
 from acta_ray.spec.space import Space
+from tests.support import MODEL_FREE_STRATEGIES
 
 PARAMS = {"A": [1, 2, 3, 8], "B": [-1, 0.5, 2], "T": ["x", "y", 4], "ON": [False, True], "K": 7}
 SPACE = Space(PARAMS, ["A * B <= 6", "ON or T != 'x'"])
-every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
+every_strategy = pytest.mark.parametrize("strategy", MODEL_FREE_STRATEGIES)
 answers = st.sampled_from([None, 0, 1e-9, 1.0, 1.0, 2.5, 1e30, "skip", "leave pending"])
 
 
@@ -87,7 +88,9 @@ def test_a_resumed_search_proposes_only_the_rest(strategy):
 
 
 def test_only_the_surrogate_learns():
-    assert [name for name in STRATEGIES if Search(SPACE, strategy=name).learns] == ["surrogate"]
+    assert [name for name in MODEL_FREE_STRATEGIES if Search(SPACE, strategy=name).learns] == [
+        "surrogate"
+    ]
 
 
 @pytest.mark.parametrize("time_ms", [float("nan"), float("inf"), -1, "1.0"])

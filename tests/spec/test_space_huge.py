@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from acta_ray.errors import UsageError
-from acta_ray.search.search import STRATEGIES, Search
+from acta_ray.search.search import Search
 from acta_ray.spec import diagram, points
 from acta_ray.spec.space import Space
+from tests.support import MODEL_FREE_STRATEGIES
 
 TWELVE = {f"p{i}": range(1, 11) for i in range(12)}
 PAIRS = [f"p{i + 1} % p{i} == 0" for i in range(0, 12, 2)]
@@ -34,7 +35,7 @@ def test_a_chain_of_rules_is_counted_exactly():
     assert all(b % a == 0 for config in space for a, b in pairwise(config.values()))
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", MODEL_FREE_STRATEGIES)
 @pytest.mark.parametrize("constraints", [PAIRS, CHAIN, [f"{PRODUCT} <= 10**7"]])
 def test_searching_starts_without_the_product(constraints, strategy):
     space, tried = Space(TWELVE, constraints), []
@@ -86,7 +87,7 @@ def test_sampling_is_uniform_over_the_legal_configurations():
     assert all(abs(count - 200) < 4 * math.sqrt(200) for count in counts.values())
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", MODEL_FREE_STRATEGIES)
 def test_a_sampled_space_still_runs_out_exactly(monkeypatch, strategy):
     monkeypatch.setattr(points, "MAX_LISTED", 0)
     space = Space(TWELVE, CHAIN)
