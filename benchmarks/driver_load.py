@@ -17,7 +17,7 @@ from acta_ray.records.journal import JOURNAL, read_journal
 
 SPACE = "gemm_RTX3090"
 WARM_UP = 500
-CASES = (("exhaustive", 0.05, 8000), ("surrogate", 0.5, 2000))
+CASES = (("exhaustive", 0.05, 17956), ("surrogate", 0.5, 2000))
 
 
 def watch_cpu(journal, marks, done):
@@ -42,12 +42,19 @@ def row(path, workers, search, pace_s, budget):
             acta_ray.tune(None, settings)
         finally:
             done.set()
-        log = read_journal(Path(out)).log[WARM_UP:]
-    busy = (len(log) - 1) * pace_s / (workers * (log[-1].elapsed_s - log[0].elapsed_s))
+        log = read_journal(Path(out)).log
+    names = [outcome.worker for outcome in log]
+    all_up = max(WARM_UP, *map(names.index, set(names)))
+
+    def busy_after(count):
+        span_s = log[-1].elapsed_s - log[count].elapsed_s
+        return f"{(len(log) - count - 1) * pace_s / (workers * span_s):.1%}"
+
+    busy = f"{busy_after(WARM_UP)} | {busy_after(all_up)}"
     (first, cpu_first), *_, (last, cpu_last) = (m for m in marks if WARM_UP <= m[0] < budget)
     cpu_s = (cpu_last - cpu_first) / (last - first)
     cost = f"{cpu_s * 1e3:.2f} ms | {pace_s / cpu_s:.0f}"
-    return f"| `{search}` | {pace_s * 1e3:.0f} ms | {budget:,} | {busy:.1%} | {cost} |"
+    return f"| `{search}` | {pace_s * 1e3:.0f} ms | {budget:,} | {busy} | {cost} |"
 
 
 def main():
@@ -55,8 +62,9 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds spaces/")
     parser.add_argument("--workers", type=int, default=16)
     args = parser.parse_args()
-    print("| Search | Pace | Configurations | Workers busy | Driver CPU each | GPUs it can feed |")
-    print("|---|---|---|---|---|---|")
+    busy = f"Busy after {WARM_UP} results | Once all have started"
+    print(f"| Search | Pace | Configurations | {busy} | Driver CPU each | GPUs it can feed |")
+    print("|---|---|---|---|---|---|---|")
     with private_ray():
         for case in CASES:
             print(row(args.data / "spaces" / f"{SPACE}.json.gz", args.workers, *case), flush=True)

@@ -7,20 +7,23 @@ as keeps the workers busy.
 import math
 
 MAX_COHORT = 64
-TRIAL_COST_S = 0.015
-"""Tune's controller spends about 8 ms on a trial, and 1 ms on each further rung."""
-CONTROLLER_SHARE = 0.25
+TRIAL_COST_S = 0.02
+"""The driver's CPU time for a trial, most of it in Tune's controller."""
+CONTROLLER_SHARE = 0.1
 """Cohorts grow when the controller would be busier than this, and workers would queue for it."""
 MIN_TRIAL_S = 0.5
 """A worker idles for some 20 ms between trials."""
+EARLY_RESULTS = 200
+"""Until it has so many, a search that learns loses most by proposing ahead of its results."""
 
 
 def cohort_size(workers: int, finished: int, config_s: float, learns: bool, left: int) -> int:
     """`config_s` is a worker's mean time for one configuration; `left` are still to be sent."""
     trial_s = max(MIN_TRIAL_S, workers * TRIAL_COST_S / CONTROLLER_SHARE)
     needed = math.ceil(trial_s / max(config_s, 1e-6))
-    # A search that learns loses more by each proposal that is made early.
-    allowed = finished // ((16 if learns else 4) * workers)
+    allowed = finished // (4 * workers)
+    if learns:
+        allowed = max(finished // (16 * workers), (finished - EARLY_RESULTS) // (6 * workers))
     return max(1, min(needed, allowed, MAX_COHORT, left // workers))
 
 
