@@ -40,7 +40,7 @@ def main():
         for seed in range(args.seeds):
             for name, problem in problems.items():
                 path = args.data / "spaces" / f"{name}.json.gz"
-                alone.append(one_at_a_time(problem, seed)[at])
+                alone.append(problem.scores(one_at_a_time(problem, seed))[at])
                 together.append(through_ray(path, problem, seed, args.workers)[at])
     gaps = np.array(together) - alone
     print(f"| {args.seeds} seeds | {' | '.join(map(str, BUDGETS))} |\n|---|---|---|---|")
