@@ -117,15 +117,11 @@ class Session(ExitStack):
 
     def probe(self) -> Probe | None:
         """The GPU that the sweep will measure on. A job's nodes are taken to be like this one."""
-        if not (self.address or self._is_callers):
-            return probe()
-        import ray
-
-        self.connect()
-        if not any(node.gpus for node in self.nodes()):
-            return None
-        task = ray.remote(probe).options(num_cpus=0, num_gpus=1)
-        return ray.get(task.remote())  # type: ignore[no-any-return]
+        if self.address or self._is_callers:
+            self.connect()
+            if not any(node.gpus for node in self.nodes()):
+                return None
+        return self.on_gpu(probe)  # type: ignore[no-any-return]
 
     def on_gpu(self, function: Callable[..., Any], *args: object) -> Any:
         """Calls `function` where there is a GPU such as `probe` found."""

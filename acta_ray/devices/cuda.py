@@ -27,8 +27,7 @@ FLUSH_L2_MULTIPLE = 2
 """L2 does not evict strictly by age, so the flush reads more than it holds."""
 GATE_LIMIT_NS = 100_000_000
 
-# From cuda.h and driver_types.h.
-_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
+# From driver_types.h.
 _HOST_ALLOC_PORTABLE_AND_MAPPED = 3
 _TIMING = Unit("", ("flush_l2", "gate"), ())
 
@@ -58,7 +57,7 @@ class CudaModule:
             function = self._module.get_function(self._binary.entries[launch.function].symbol)
             # Needed past 48 KiB, static memory included. It is only ever raised, since several
             # launches may share the function.
-            limit, calls = _MAX_DYNAMIC_SHARED_SIZE_BYTES, cupy.cuda.driver
+            limit, calls = driver.MAX_DYNAMIC_SHARED_SIZE_BYTES, cupy.cuda.driver
             if launch.shared_bytes > calls.funcGetAttribute(limit, function.ptr):
                 calls.funcSetAttribute(function.ptr, limit, launch.shared_bytes)
         values = [ctypes.create_string_buffer(arg, len(arg)) for arg in args]

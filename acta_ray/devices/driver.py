@@ -15,6 +15,7 @@ from acta_ray.records.outcome import Failure, Status
 LIBRARY = "libcuda.so.1"
 
 # From cuda.h.
+MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a function's attribute
 _NO_DEVICE = (34, 100)  # a stub library; no device
 _ATTRIBUTES = {
     "clock_khz": 13,

@@ -17,8 +17,6 @@ from acta_ray.hardware.gpu import Gpu, gpu_from_driver
 from acta_ray.spec.arguments import Array
 from acta_ray.spec.plan import PlannedLaunch, Unit
 
-_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # from cuda.h
-
 
 class _Module(NamedTuple):
     handle: Any
@@ -63,7 +61,7 @@ class StreamRuntime:
         self, module: _Module, launch: PlannedLaunch
     ) -> Callable[[Sequence[bytes]], Callable[[int], None]]:
         function = module.handle.get_function(module.binary.entries[launch.function].symbol)
-        limit, shape = _MAX_DYNAMIC_SHARED_SIZE_BYTES, (*launch.grid, *launch.block)
+        limit, shape = driver.MAX_DYNAMIC_SHARED_SIZE_BYTES, (*launch.grid, *launch.block)
         if launch.shared_bytes > cuda_driver.funcGetAttribute(limit, function.ptr):
             cuda_driver.funcSetAttribute(function.ptr, limit, launch.shared_bytes)
 
