@@ -26,10 +26,11 @@ from acta_ray.spec import plan as plans
 from acta_ray.spec.dtypes import dtype_of
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.planner import plan
+from acta_ray.spec.pragmas import Jam
 
 MANIFEST = "bundle.json"
 FORMAT = 1
-_PLAN_TYPES = (plans.Plan, plans.PlannedLaunch, plans.Unit, plans.Buffer, TensorMap)
+_PLAN_TYPES = (plans.Plan, plans.PlannedLaunch, plans.Unit, plans.Buffer, TensorMap, Jam)
 _ARGUMENT_TYPES = (plans.Pointer, plans.Scalar, plans.Struct, plans.MapArgument)
 _TYPES = {
     t.__name__: t for t in (*_PLAN_TYPES, *_ARGUMENT_TYPES, Binary, Constant, Entry, Parameter)

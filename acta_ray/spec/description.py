@@ -127,6 +127,7 @@ class Description(Node):
 
     work: Work = Field(default_factory=Work)
     model: str | Function | None = None
+    decide_by: Annotated[tuple[Name, ...], BeforeValidator(as_list)] | None = None
 
     @classmethod
     def shorthand(cls, raw: Any) -> Any:

@@ -6,6 +6,7 @@ from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Config, Value
 from acta_ray.spec.arguments import Role
 from acta_ray.spec.dtypes import DType
+from acta_ray.spec.pragmas import Jam
 
 Dim3 = tuple[int, int, int]
 
@@ -17,6 +18,7 @@ class Unit:
     prelude: str
     functions: tuple[str, ...]
     constants: tuple[str, ...]
+    jam: Jam | None = None
 
 
 @dataclass(frozen=True)

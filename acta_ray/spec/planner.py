@@ -27,6 +27,7 @@ from acta_ray.spec.plan import (
     Struct,
     Unit,
 )
+from acta_ray.spec.pragmas import jam_request
 from acta_ray.spec.prelude import instantiate, prelude
 from acta_ray.spec.queues import Operand, QueueLayout, lay_out
 from acta_ray.spec.scope import LAUNCH_INDEX, Scope
@@ -227,10 +228,12 @@ def _launch(
     # Launches with the same defines share one compilation.
     peers = [step for step in description.steps if step.defines == launch.defines]
     templates = [declared(step) for step in description.steps]
+    block, shared = dim3(launch.block, scope), shared_bytes(kernel, launch, scope)
     unit = Unit(
         queue_layout(kernel, scope).prelude + prelude(values, description.pass_as, templates),
         tuple(dict.fromkeys(map(instance, peers))),
         tuple(arg.name for arg in description.args if arg.constant),
+        jam_request(kernel, values, scope, instance(launch), block, shared),
     )
     mapped = {arg.tensor_map.of for arg in description.args if arg.tensor_map}
     usual = [a.name for a in description.args if not a.constant and a.name not in mapped]
@@ -238,8 +241,8 @@ def _launch(
         unit,
         instance(launch),
         dim3(launch.grid, scope),
-        dim3(launch.block, scope),
+        block,
         dim3(launch.cluster, scope) if launch.cluster else None,
-        shared_bytes(kernel, launch, scope),
+        shared,
         tuple(args[name] for name in (usual if launch.args is None else launch.args)),
     )
