@@ -1,10 +1,10 @@
 """A kernel's arguments, as a description declares them."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, PlainValidator, field_validator, model_validator
@@ -12,6 +12,7 @@ from pydantic import Field, PlainValidator, field_validator, model_validator
 from acta_ray.schema import Node, at_key
 from acta_ray.spec.dtypes import canonical, dtype_of
 from acta_ray.spec.fields import Formula, Formulas, Name
+from acta_ray.spec.layout import AXES, Layout
 
 Role = Literal["in", "out", "inout", "scratch"]
 Array = np.ndarray[Any, Any]
@@ -20,11 +21,19 @@ Array = np.ndarray[Any, Any]
 class ArgKind(Enum):
     ARRAY = "an array"
     SCALAR = "a scalar"
+    RECORDS = "an array with fields"
     STRUCT = "a struct"
     TENSOR_MAP = "a tensor map"
 
 
-def host_array(raw: Any) -> Array:
+def record_array(columns: Mapping[str, Array]) -> Array:
+    """A structured array, whose fields can also be read as attributes."""
+    types = [(name, column.dtype) for name, column in columns.items()]
+    records: Array = np.rec.fromarrays(list(columns.values()), dtype=types)
+    return records
+
+
+def host_array(raw: Any, has_fields: bool = False) -> Array:
     """A NumPy, CuPy or PyTorch array as a contiguous one on the host."""
     if hasattr(raw, "detach"):
         raw = raw.detach().cpu()
@@ -36,6 +45,9 @@ def host_array(raw: Any) -> Array:
         array = np.ascontiguousarray(raw)
     except ValueError:
         raise ValueError("has rows of unequal length; give an array of numbers") from None
+    if array.dtype.names and has_fields:
+        columns = {name: host_array(array[name]) for name in array.dtype.names}
+        return record_array(columns)
     if canonical(array.dtype.name) is None:
         raise ValueError(f"holds {array.dtype} values; give an array of numbers")
     return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -88,8 +100,22 @@ class MapSpec(Node):
     swizzle: Formula | None = None
 
 
+def listed_fields(raw: Any) -> Any:
+    """Lets `{x: float32, y: {dtype: int32}}` stand for a list of named fields."""
+    if not isinstance(raw, Mapping):
+        return raw
+    entries = {n: item if isinstance(item, Mapping) else {"dtype": item} for n, item in raw.items()}
+    return [{**entry, "name": name} for name, entry in entries.items()]
+
+
+def _has_shape_and_fields(keys: Collection[str]) -> bool:
+    return "fields" in keys and any(key in keys for key in ("shape", "role", "layout"))
+
+
+_CONTENTS = {"role", "fill", "file", "data", "tolerance"}
 _KEYS = {
-    ArgKind.ARRAY: {"dtype", "shape", "role", "fill", "file", "data", "constant", "tolerance"},
+    ArgKind.ARRAY: {"dtype", "shape", "constant", "layout", *_CONTENTS},
+    ArgKind.RECORDS: {"fields", "shape", "layout", *_CONTENTS},
     ArgKind.SCALAR: {"dtype", "value"},
     ArgKind.STRUCT: {"fields"},
     ArgKind.TENSOR_MAP: {"tensor_map"},
@@ -103,12 +129,13 @@ class Arg(Node):
     role: Role | None = None
     fill: Fill | None = None
     file: Path | None = None
-    data: Annotated[Array, PlainValidator(host_array)] | None = None
+    data: Annotated[Array, PlainValidator(lambda raw: host_array(raw, True))] | None = None
     constant: bool = False
     tolerance: Tolerance | None = None
     value: Annotated[Formulas, Field(min_length=1)] | None = None
     fields: Annotated[tuple["Arg", ...], Field(min_length=1)] | None = None
     tensor_map: MapSpec | None = None
+    layout: Layout | None = None
 
     @classmethod
     def shorthand(cls, raw: Any) -> Any:
@@ -121,6 +148,8 @@ class Arg(Node):
             raw.setdefault("dtype", raw["value"].dtype)
         if raw.get("constant") is True:
             raw.setdefault("role", "in")
+        if _has_shape_and_fields([key for key, value in raw.items() if value is not None]):
+            raw["fields"] = _with_role(listed_fields(raw["fields"]), raw.get("role"))
         return raw
 
     @field_validator("dtype", mode="before")
@@ -133,11 +162,16 @@ class Arg(Node):
     @property
     def kind(self) -> ArgKind:
         if self.fields:
-            return ArgKind.STRUCT
+            is_array = _has_shape_and_fields(self.model_fields_set)
+            return ArgKind.RECORDS if is_array else ArgKind.STRUCT
         if self.tensor_map:
             return ArgKind.TENSOR_MAP
         is_array = self.value is None and self.model_fields_set & _KEYS[ArgKind.ARRAY] - {"dtype"}
         return ArgKind.ARRAY if is_array else ArgKind.SCALAR
+
+    @property
+    def is_laid_out(self) -> bool:
+        return self.layout is not None or self.kind is ArgKind.RECORDS
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -149,7 +183,9 @@ class Arg(Node):
             raise at_key("dtype", f"missing; add the type of {self.name}, such as float32")
         if any(field.constant for field in self.fields or ()):
             raise at_key("fields", "a __constant__ array is no field; list it under args")
-        if self.kind is not ArgKind.ARRAY:
+        if self.kind is ArgKind.STRUCT and any(field.is_laid_out for field in self.fields or ()):
+            raise at_key("fields", "a laid-out array is no field of a struct; list it under args")
+        if self.kind not in (ArgKind.ARRAY, ArgKind.RECORDS):
             return self
         if self.role is None:
             raise at_key("role", "missing; add in, out, inout or scratch")
@@ -161,7 +197,34 @@ class Arg(Node):
             raise at_key(stored[0], "a `scratch` array takes only a fill; use role: inout")
         if self.constant and self.role != "in":
             raise at_key("role", "a __constant__ array is read-only; write role: in")
+        if self.is_laid_out:
+            self._check_layout()
         return self
+
+    def _check_layout(self) -> None:
+        layout, rank = self.layout or Layout(), len(self.shape or ())
+        if not 1 <= rank <= len(AXES):
+            state = f"has {rank} sides" if self.shape is not None else "missing"
+            raise at_key("shape", f"{state}; give a laid-out array 1 to {len(AXES)}, as in [n]")
+        if self.constant:
+            raise at_key("constant", "`layout` has its own; write layout: {read: constant}")
+        if layout.kind is not None and not self.fields:
+            raise at_key("layout", f"{self.name} has no fields to arrange; write layout: auto")
+        if layout.order is not None and rank == 1:
+            raise at_key("layout", f"{self.name} has one side, and so no order; remove that")
+
+
+def _with_role(fields: Any, role: Any) -> Any:
+    """The fields of an array of records. Each is checked as an array that has the whole's role."""
+    if not isinstance(fields, list | tuple) or not all(isinstance(f, Mapping) for f in fields):
+        raise at_key("fields", "these are no fields; write a mapping, as in {x: float32, id: int}")
+    for field in fields:
+        for key in sorted(
+            field.keys() & {"shape", "role", "layout", "value", "fields", "tensor_map"}
+        ):
+            mend = "give it one number's type, and each lane of a vector a field"
+            raise at_key("fields", f"{field.get('name')} takes no {key}; {mend}")
+    return [{**field, "role": role if role in get_args(Role) else "inout"} for field in fields]
 
 
 def flatten(args: Sequence[Arg], key: str = "args") -> Iterator[tuple[str, Arg]]:

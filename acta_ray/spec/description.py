@@ -15,6 +15,7 @@ from acta_ray.spec.dtypes import TYPE_NAMES, canonical
 from acta_ray.spec.fields import Dim3, Formula, Formulas, Name, Texts, as_list
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.heuristics import Pruning
+from acta_ray.spec.layout import Cache
 from acta_ray.spec.queues import Queue
 from acta_ray.spec.values import parameter_values
 
@@ -47,6 +48,8 @@ def _quote_types(raw: Any) -> Any:
 
 
 Definitions = Annotated[dict[Name, Formula], BeforeValidator(_quote_types)]
+Params = dict[Name, Annotated[tuple[Value, ...], PlainValidator(_values)]]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 
 
 class Launch(Node):
@@ -56,8 +59,12 @@ class Launch(Node):
     shared_bytes: Formula | None = None
     repeat: Formula | None = None
     function: str | None = None
-    args: Annotated[tuple[Name, ...], BeforeValidator(as_list)] | None = None
+    args: Names | None = None
     defines: Definitions = Field(default_factory=dict)
+    name: Name | None = None
+    params: Params = Field(default_factory=dict)
+    reads: Names = ()
+    cache: Cache | None = None
 
 
 class Reference(Node):
@@ -110,7 +117,7 @@ class Description(Node):
     problem: Definitions = Field(default_factory=dict)
     problems: tuple[NamedProblem, ...] = ()
     check: Definitions | None = None
-    params: dict[Name, Annotated[tuple[Value, ...], PlainValidator(_values)]]
+    params: Params = Field(default_factory=dict)
     constraints: Formulas = ()
     pruning: Pruning | None = None
     baseline: dict[Name, Annotated[Value, PlainValidator(_one_value)]] | None = None
@@ -127,7 +134,7 @@ class Description(Node):
 
     work: Work = Field(default_factory=Work)
     model: str | Function | None = None
-    decide_by: Annotated[tuple[Name, ...], BeforeValidator(as_list)] | None = None
+    decide_by: Names | None = None
 
     @classmethod
     def shorthand(cls, raw: Any) -> Any:
@@ -173,10 +180,17 @@ class Description(Node):
             raise at_key("function", "missing; add the name of the __global__ function")
         if self.reference is None and self.compare is None:
             raise at_key("reference", "missing; add file.py:function, or `baseline`")
-        if not self.params:
-            raise at_key("params", "empty; add a parameter, such as BLOCK: [128, 256]")
+        if not self.params and not self.is_application:
+            state = "empty" if "params" in self.model_fields_set else "missing"
+            raise at_key("params", f"{state}; add a parameter, such as BLOCK: [128, 256]")
         return self
 
     @property
     def steps(self) -> tuple[Launch, ...]:
         return (self.launch,) if self.launch else self.launches
+
+    @property
+    def is_application(self) -> bool:
+        """Whether an array or a launch has choices of its own."""
+        local = (step.name or step.params or step.reads or step.cache for step in self.steps)
+        return any(local) or any(arg.is_laid_out for arg in self.args)

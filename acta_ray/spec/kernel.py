@@ -14,6 +14,7 @@ from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.paths import INCLUDE
 from acta_ray.records.config import Config, Value
+from acta_ray.spec.application import elaborated
 from acta_ray.spec.arguments import Arg, ArgKind, Array, flatten, host_array
 from acta_ray.spec.description import Description
 from acta_ray.spec.expression import Expr
@@ -99,7 +100,7 @@ def plain_description(raw: Any, origin: str) -> Any:
 
 def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
     """Validates a description. Its paths are relative to `folder`; `origin` names it in errors."""
-    description = Description.parse(plain_description(raw, origin), origin)
+    description = elaborated(Description.parse(plain_description(raw, origin), origin), origin)
     check_names(description, origin)
 
     def existing(path: Path, key: str, is_folder: bool = False) -> Path:
@@ -121,6 +122,10 @@ def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
     for key, arg in flatten(description.args):
         if arg.file:
             arrays[arg.name] = _read_array(existing(arg.file, f"{key}.file"), f"{origin}: {key}")
+        if arg.name in arrays and bool(arg.fields) != bool(arrays[arg.name].dtype.names):
+            mend = "give a structured array" if arg.fields else "declare its `fields`"
+            held = f"holds {arrays[arg.name].dtype} values"
+            raise UsageError(f"{origin}: {key}.{'file' if arg.file else 'data'}: {held}; {mend}")
     model, declared = description.model, description.reference
     reference = located(declared and declared.function, "reference")
     return Kernel(
@@ -146,6 +151,6 @@ def _cutlass_dirs() -> list[Path]:
 def _read_array(path: Path, where: str) -> Array:
     try:
         with path.open("rb") as file:
-            return host_array(np.lib.format.read_array(file))
+            return host_array(np.lib.format.read_array(file), has_fields=True)
     except (OSError, ValueError, EOFError) as error:
         raise UsageError(f"{where}.file: {path}: {error}; save it with numpy.save") from None

@@ -89,8 +89,11 @@ def _check_mentions(description: Description) -> None:
             _known(name, description.problem, f"problems[{index}].{name}", "key of `problem`")
     for name in description.baseline or {}:
         _known(name, description.params, f"baseline.{name}", "parameter")
+    for name in description.decide_by or ():
+        _known(name, description.problem, "decide_by", "key of `problem`")
     passed = [*description.params, *description.defines]
     passed += [name for launch in description.steps for name in launch.defines]
+    passed += [name for launch in description.steps for name in launch.params]
     for name in description.pass_as.keys() - {ANY}:
         _known(name, passed, f"pass_as.{name}", "parameter or define")
     passable = [arg.name for arg in description.args]
@@ -106,6 +109,11 @@ def _check_mentions(description: Description) -> None:
 def _check_arguments(description: Description) -> None:
     args = list(flatten(description.args))
     arrays = [arg.name for _, arg in args if arg.kind is ArgKind.ARRAY]
+    copied = {f"{key}.tensor_map": arg.tensor_map.of for key, arg in args if arg.tensor_map}
+    copied |= {f"queues[{index}]": queue.of for index, queue in enumerate(description.queues)}
+    for key, name in copied.items():
+        if any(arg.is_laid_out and arg.name == name.partition(".")[0] for _, arg in args):
+            raise UsageError(f"{key}.of: TMA needs a fixed layout; give it an ordinary array")
     for key, arg in args:
         if arg.tensor_map:
             _known(arg.tensor_map.of, arrays, f"{key}.tensor_map.of", "array")

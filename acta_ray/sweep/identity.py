@@ -17,6 +17,7 @@ _DESCRIBED = (
     *("function", "defines", "pass_as", "check", "args", "queues"),
     *("launch", "launches", "tolerance", "work"),
 )
+_RANGES = ("params", "layout", "cache")
 
 
 def digest(value: object) -> str:
@@ -27,7 +28,7 @@ def digest(value: object) -> str:
 def _plain(value: Any) -> Any:
     """Leaves out keys that were not given, so that a later release's new keys change nothing."""
     if isinstance(value, Node):
-        given = value.model_fields_set - {"file", "data"}
+        given = value.model_fields_set - {"file", "data", *_RANGES}
         return {key: _plain(getattr(value, key)) for key in sorted(given)}
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
