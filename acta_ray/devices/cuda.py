@@ -68,6 +68,9 @@ def _launch(function: Any, launch: PlannedLaunch, values: Sequence[Any]) -> None
     pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
     shape = (*launch.grid, *launch.block, launch.shared_bytes)
     with _failing_as(Status.LAUNCH_ERROR):
+        if (percent := launch.carveout_percent) is not None:  # others may share the function
+            split = driver.PREFERRED_SHARED_MEMORY_CARVEOUT
+            cupy.cuda.driver.funcSetAttribute(function.ptr, split, percent)
         cupy.cuda.driver.launchKernel(function.ptr, *shape, 0, ctypes.addressof(pointers), 0)
 
 

@@ -16,6 +16,7 @@ LIBRARY = "libcuda.so.1"
 
 # From cuda.h.
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a function's attribute
+PREFERRED_SHARED_MEMORY_CARVEOUT = 9  # likewise
 _NO_DEVICE = (34, 100)  # a stub library; no device
 _ATTRIBUTES = {
     "clock_khz": 13,

@@ -67,9 +67,16 @@ class StreamRuntime:
 
         def with_args(args: Sequence[bytes]) -> Callable[[int], None]:
             pointers = (ctypes.c_char_p * len(args))(*args)  # which keeps the bytes alive
-            return lambda stream: cuda_driver.launchKernel(
-                function.ptr, *shape, launch.shared_bytes, stream, ctypes.addressof(pointers), 0
-            )
+
+            def start(stream: int) -> None:
+                if (percent := launch.carveout_percent) is not None:  # others may share it
+                    split = driver.PREFERRED_SHARED_MEMORY_CARVEOUT
+                    cuda_driver.funcSetAttribute(function.ptr, split, percent)
+                cuda_driver.launchKernel(
+                    function.ptr, *shape, launch.shared_bytes, stream, ctypes.addressof(pointers), 0
+                )
+
+            return start
 
         return with_args
 

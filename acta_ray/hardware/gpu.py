@@ -20,6 +20,7 @@ MAX_BLOCK_THREADS = 1024
 MAX_BLOCK = (1024, 1024, 64)
 MAX_GRID = (2**31 - 1, 65535, 65535)
 MAX_CLUSTER_BLOCKS = 8
+CONSTANT_BYTES = 64 << 10
 
 # The same guide, "Throughput of Native Arithmetic Instructions". All others since 5.0 have 128.
 _FP32_LANES = {60: 64, 70: 64, 72: 64, 75: 64, 80: 64}

@@ -7,17 +7,21 @@ from typing import Any, NamedTuple
 
 from acta_ray.compiler.binary import Binary
 from acta_ray.errors import UsageError
+from acta_ray.lookup.conversion import Converter
 from acta_ray.lookup.runtime import Runtime, Start
 from acta_ray.lookup.signature import Call, Numbers
+from acta_ray.lookup.views import View
+from acta_ray.spec.accessors import constant_name
 from acta_ray.spec.dtypes import is_float
 from acta_ray.spec.packing import pack
 from acta_ray.spec.plan import Argument, Buffer, Plan, Scalar, Struct, Unit
+from acta_ray.spec.storage import Store
 
 MAX_PACKED = 256
 
 
 class _Scratch(NamedTuple):
-    name: str
+    buffer: Buffer
     size_bytes: int
     is_zeroed: bool
     image: int | None  # the address of what it must start as
@@ -51,37 +55,72 @@ class Launchable:
             (runtime.function(modules[launch.unit][1], launch), launch.args)
             for launch in plan.launches
         ]
-        self._scratch = [_scratch(b, image_of) for b in plan.buffers if b.role == "scratch"]
+        self._roles = {buffer.name: buffer.role for buffer in plan.buffers}
+        self._converters = [Converter(runtime, store) for store in plan.stores]
+        # Laid-out scratch that may start as anything needs no ordinary form.
+        moved = {m.buffer for store in plan.stores if not store.is_ordinary for m in store.members}
+        scratch = [buffer for buffer in plan.buffers if buffer.role == "scratch"]
+        self._scratch = [_scratch(b, image_of) for b in scratch if b.fill or b.name not in moved]
+        stores = {constant_name(store): store for store in plan.stores}
         self._constants = []
         for binary, module in modules.values():
             for name, constant in binary.constants.items():
+                if store := stores.get(name):
+                    self._constants.append((module, name, store.name, store.size_bytes))
+                    continue
                 view = call.arrays[name]
                 if (size := math.prod(view.shape) * view.dtype.itemsize) > constant.size_bytes:
                     room = f"its __constant__ array has {constant.size_bytes}"
                     raise UsageError(f"{name}: has {size} bytes, and {room}; pass a smaller one")
-                self._constants.append((module, name, size))
+                self._constants.append((module, name, name, size))
         self._packed: dict[object, list[Start]] = {}
 
     def launch(self, call: Call, stream: int) -> None:
-        runtime, taken = self._runtime, []
-        addresses = {name: view.address for name, view in call.arrays.items()}
+        runtime, taken, views = self._runtime, list[int](), dict(call.arrays)
+        addresses = {name: view.address for name, view in views.items()}
+
+        def allocate(name: str, size_bytes: int) -> int:
+            addresses[name] = address = runtime.allocate(size_bytes or 1, stream)
+            taken.append(address)
+            return address
+
         try:
-            for name, size_bytes, is_zeroed, image in self._scratch:
-                addresses[name] = address = runtime.allocate(size_bytes or 1, stream)
-                taken.append(address)
+            for buffer, size_bytes, is_zeroed, image in self._scratch:
+                address = allocate(buffer.name, size_bytes)
+                views[buffer.name] = View(address, (), buffer.dtype, True, True, None, None)
                 if is_zeroed:
                     runtime.zero(address, size_bytes, stream)
                 elif image:
                     runtime.copy(address, image, size_bytes, stream)
-            key = (*addresses.values(), *call.scalars.items())
+            needed = [each for each in self._converters if not _serves_as(views, each.store)]
+            for converter in needed:
+                allocate(converter.store.name, converter.store.size_bytes)
+            self._convert(needed, views, addresses, True, stream)
+            key = (*addresses.items(), *call.scalars.items())
             starts = self._packed.get(key) or self._pack(key, addresses, call.scalars)
-            for module, name, size_bytes in self._constants:
-                runtime.write_constant(module, name, addresses[name], size_bytes, stream)
+            for module, name, source, size_bytes in self._constants:
+                runtime.write_constant(module, name, addresses[source], size_bytes, stream)
             for start in starts:
                 start(stream)
+            self._convert(needed, views, addresses, False, stream)
         finally:
             for address in taken:
                 runtime.free(address, stream)
+
+    def _convert(
+        self,
+        converters: list[Converter],
+        views: Mapping[str, View],
+        addresses: Mapping[str, int],
+        to_store: bool,
+        stream: int,
+    ) -> None:
+        roles = ("in", "inout", "scratch") if to_store else ("out", "inout")
+        for converter in converters:
+            stored = addresses[converter.store.name]
+            for member in converter.store.members:
+                if member.buffer in views and self._roles[member.buffer] in roles:
+                    converter.move(member, views[member.buffer], stored, to_store, stream)
 
     def _pack(
         self, key: object, addresses: Mapping[str, int], scalars: Mapping[str, Numbers]
@@ -97,11 +136,16 @@ class Launchable:
         return starts
 
 
+def _serves_as(views: Mapping[str, View], store: Store) -> bool:
+    """Whether the launches can be given the ordinary array itself."""
+    return store.is_ordinary and not views[store.name].step_bytes
+
+
 def _scratch(buffer: Buffer, image_of: Callable[[Buffer], int]) -> _Scratch:
     size_bytes = math.prod(buffer.shape or ()) * buffer.dtype.itemsize
     is_zeroed = buffer.fill == ("constant", (0,))
     image = image_of(buffer) if buffer.fill and size_bytes and not is_zeroed else None
-    return _Scratch(buffer.name, size_bytes, is_zeroed, image)
+    return _Scratch(buffer, size_bytes, is_zeroed, image)
 
 
 def _given(argument: Argument, scalars: Mapping[str, Numbers], prefix: str = "") -> Argument:

@@ -91,6 +91,7 @@ class Signature:
         spans = [(name, view.address, view.end) for name, view in arrays.items()]
         for (name, start, end), (other, other_start, other_end) in combinations(spans, 2):
             overlap = max(start, other_start) < min(end, other_end)
+            overlap &= not _interleave(arrays[name], arrays[other])
             if overlap and any(self._kernel.args[each].role != "in" for each in (name, other)):
                 raise self._wrong(f"{name} and {other} share memory, and one is written; copy one")
 
@@ -98,9 +99,13 @@ class Signature:
         for path, arg in self.args.items():  # outermost first
             if not arg.fields or path not in given:
                 continue
-            known = [field.name for field in arg.fields if f"{path}.{field.name}" in self.args]
+            known = [name for name in map(_own_name, arg.fields) if f"{path}.{name}" in self.args]
             if not isinstance(fields := given.pop(path), Mapping):
-                raise self._wrong(f"{path} is a struct; pass a dict of {', '.join(known)}")
+                mend = f"a dict of {', '.join(known)}"
+                if arg.kind is ArgKind.STRUCT:
+                    raise self._wrong(f"{path} is a struct; pass {mend}")
+                if not (fields := view_of(fields, path).fields()):
+                    raise self._wrong(f"{path} has fields; pass a structured array, or {mend}")
             for name, value in fields.items():
                 if name not in known:
                     raise self._wrong(f"{path} takes no {name}; {spelling_hint(name, known)}")
@@ -110,10 +115,23 @@ class Signature:
         return UsageError(f"{self._kernel.name}({self}): {cause}")
 
 
+def _own_name(arg: Arg) -> str:
+    """A field of a laid-out array bears the array's name too."""
+    return arg.name.rpartition(".")[2]
+
+
 def _paths(args: Sequence[Arg], prefix: str = "") -> Iterator[tuple[str, Arg]]:
     for arg in args:
-        yield prefix + arg.name, arg
+        yield prefix + _own_name(arg), arg
         yield from _paths(arg.fields or (), f"{prefix}{arg.name}.")
+
+
+def _interleave(view: View, other: View) -> bool:
+    """Whether they are different fields of one structured array."""
+    if not view.step_bytes or view.step_bytes != other.step_bytes:
+        return False
+    gap = (other.address - view.address) % view.step_bytes
+    return view.dtype.itemsize <= gap <= view.step_bytes - other.dtype.itemsize
 
 
 def _checked(array: Any, arg: Arg) -> View:
@@ -121,7 +139,7 @@ def _checked(array: Any, arg: Arg) -> View:
     if not view.is_contiguous:
         raise UsageError(f"{name}: its strides are not dense and row-major; pass a contiguous copy")
     # Tuning saw only aligned arrays, so a kernel may use TMA or 16-byte loads on any of them.
-    if view.address % COPY_ALIGNMENT and not arg.constant:
+    if view.address % COPY_ALIGNMENT and not (arg.constant or view.step_bytes):
         raise UsageError(f"{name}: does not start on a {COPY_ALIGNMENT}-byte boundary; pass a copy")
     if not view.is_writable and arg.role != "in":
         raise UsageError(f"{name}: is read-only, and the kernel writes it; pass a copy")

@@ -21,13 +21,25 @@ class View(NamedTuple):
     is_writable: bool
     device: int | None  # HOST, a GPU's ordinal, or None for some GPU
     stream: int | None  # where the array's library says so
+    step_bytes: int = 0  # between the values of one field of a structured array
 
     @property
     def end(self) -> int:
-        return self.address + math.prod(self.shape) * self.dtype.itemsize
+        count, size = math.prod(self.shape), self.dtype.itemsize
+        return self.address + (count and (count - 1) * (self.step_bytes or size) + size)
+
+    def fields(self) -> dict[str, "View"]:
+        """Of a structured array."""
+        step = self.dtype.itemsize
+        return {
+            name: self._replace(address=self.address + offset, dtype=dtype, step_bytes=step)
+            for name, (dtype, offset, *_) in (self.dtype.fields or {}).items()
+        }
 
 
 def view_of(array: Any, name: str) -> View:
+    if isinstance(array, View):
+        return array
     if hasattr(array, "data_ptr"):
         # PyTorch has no __cuda_array_interface__ for bfloat16, or for what needs a gradient.
         return View(

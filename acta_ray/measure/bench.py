@@ -58,7 +58,8 @@ class Bench:
         workspace = self._workspace(plan)
         execution = self._bind(job, plan, workspace)
         # An untimed run restores the inputs, or puts this configuration's own traffic in L2.
-        if not workspace.is_sound or not self._setup.cold:
+        # Each layout has inputs of its own, of which the last run says nothing.
+        if not workspace.is_sound or not self._setup.cold or plan.stores:
             execution.run()
             workspace.is_sound = True
         return [execution.time() for _ in range(count)], self._device.reading()
@@ -68,6 +69,7 @@ class Bench:
         for _ in self._device.schedules():
             space.is_sound = False
             execution.run()
+            execution.collect()
             closeness = space.closeness()
             errors += [c.max_error for c in closeness if c.max_error is not None]
             fault = execution.trespass() or next(
@@ -153,6 +155,7 @@ class Bench:
         with baseline_must_work(self._setup):
             execution = self._bind(job, baseline, space)
             execution.run()
+            execution.collect()
             if fault := execution.trespass():
                 raise Failure(Status.WRONG_RESULT, fault)
             if space.outputs_are_untouched():

@@ -7,9 +7,11 @@ from acta_ray.compiler.binary import Binary
 from acta_ray.devices.device import Device, Module
 from acta_ray.errors import UsageError
 from acta_ray.measure.job import Setup
+from acta_ray.measure.memory import Guarded
 from acta_ray.measure.repeats import time_launches
 from acta_ray.measure.workspace import Workspace
 from acta_ray.records.outcome import Sample
+from acta_ray.spec.accessors import constant_name
 from acta_ray.spec.packing import pack
 from acta_ray.spec.plan import Plan, Unit
 
@@ -24,11 +26,20 @@ class Execution:
         modules: Mapping[Unit, tuple[Binary, Module]],
     ) -> None:
         self._setup, self._device, self._plan = setup, device, plan
-        scratch = {b.name: workspace.scratch(b) for b in plan.buffers if b.role == "scratch"}
-        self._buffers = {**workspace.buffers, **scratch}
+        self._workspace = workspace
+        stores = [store for store in plan.stores if not store.is_ordinary]
+        self._stored = {store.name: workspace.stored(store, plan) for store in stores}
+        replaced = {member.buffer for store in stores for member in store.members}
+        self._buffers: dict[str, Guarded] = {
+            b.name: workspace.scratch(b) if b.role == "scratch" else workspace.buffers[b.name]
+            for b in plan.buffers
+            if b.name not in replaced
+        }
+        self._buffers |= self._stored
+        sources_of = {constant_name(store): store.name for store in plan.stores}
         for binary, module in modules.values():
             for name, constant in binary.constants.items():
-                data = workspace.inputs.arrays[name].tobytes()
+                data = self._buffers[sources_of.get(name, name)].start.tobytes()
                 if len(data) > constant.size_bytes:
                     raise UsageError(
                         f"{setup.kernel.origin}: args: {name} has {len(data)} bytes here and "
@@ -51,6 +62,12 @@ class Execution:
         for launcher in self._launchers:
             with time_limit(self._setup.timeout_s):
                 self._device.run(launcher)
+
+    def collect(self) -> None:
+        """After a run, brings the laid-out outputs into the workspace's ordinary arrays."""
+        for stored in self._stored.values():
+            if stored.buffer.is_output:
+                stored.collect(self._workspace.buffers)
 
     def trespass(self) -> str | None:
         return next(filter(None, (guarded.trespass() for guarded in self._buffers.values())), None)

@@ -2,18 +2,19 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.measure.records import split
 from acta_ray.records.config import Value
 from acta_ray.spec.arguments import Array, host_array
 from acta_ray.spec.dtypes import is_float
 from acta_ray.spec.kernel import Kernel
-from acta_ray.spec.plan import Argument, Buffer, Plan, Scalar, Struct
+from acta_ray.spec.plan import Argument, Buffer, Plan, Records, Scalar, Struct
 
 DEFAULT_INTEGERS = (0, 100)
 
@@ -45,12 +46,12 @@ def make_inputs(kernel: Kernel, plan: Plan) -> Inputs:
     wanted = {buffer.name: buffer for buffer in plan.buffers if buffer.role in ("in", "inout")}
     open_scalars = {s.name: s for s in _scalars(plan.args) if s.values is None}
     made = _call_inputs(kernel, plan, [*wanted, *open_scalars])
-    arrays = {}
+    arrays, stored = {}, split(kernel.arrays, plan, f"{kernel.origin}: args")
     for name, buffer in wanted.items():
         if name in made:
             arrays[name] = _conform(made[name], buffer, f"{kernel.origin}: inputs")
-        elif name in kernel.arrays:
-            arrays[name] = _conform(kernel.arrays[name], buffer, f"{kernel.origin}: args")
+        elif name in stored:
+            arrays[name] = _conform(stored[name], buffer, f"{kernel.origin}: args")
         elif buffer.shape is not None:
             arrays[name] = filled(buffer)
     for name in (*wanted, *open_scalars):
@@ -86,7 +87,7 @@ def filled(buffer: Buffer) -> Array:
     return typed.reshape(buffer.shape)
 
 
-def _scalars(arguments: tuple[Argument, ...]) -> list[Scalar]:
+def _scalars(arguments: Sequence[Argument | Records]) -> list[Scalar]:
     inner = [s for a in arguments if isinstance(a, Struct) for s in _scalars(a.fields)]
     return [argument for argument in arguments if isinstance(argument, Scalar)] + inner
 
@@ -101,6 +102,7 @@ def _call_inputs(kernel: Kernel, plan: Plan, known: list[str]) -> Mapping[str, A
     )
     if not isinstance(made, Mapping):
         raise UsageError(f"{where}: returns a {type(made).__name__}; return arrays by name")
+    made = split(made, plan, where)
     for name in made:
         if name not in known:
             raise UsageError(

@@ -1,15 +1,19 @@
 """A buffer on the device, between guard regions, with a copy of how it must start."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 
 import ml_dtypes
 import numpy as np
 
 from acta_ray.devices.device import Device, DeviceArray
+from acta_ray.measure.conversion import gather, scatter, spare_lanes
 from acta_ray.measure.inputs import generator
 from acta_ray.spec.arguments import Array
 from acta_ray.spec.dtypes import is_float
 from acta_ray.spec.plan import Buffer
+from acta_ray.spec.storage import LAID_OUT, Store
 
 GUARD_BYTES = 1 << 16
 
@@ -55,6 +59,10 @@ class Guarded:
     def data(self) -> DeviceArray:
         return self._live[GUARD_BYTES:-GUARD_BYTES]
 
+    @property
+    def start(self) -> Array:
+        return self._image[GUARD_BYTES:-GUARD_BYTES].view(self.buffer.dtype).reshape(self.shape)
+
     def restore(self) -> None:
         self._live[...] = self._pristine
 
@@ -82,3 +90,25 @@ class Guarded:
         sound = self._device.xp.array(self._image)
         damaged, self._pristine = bool((sound != self._pristine).any()), sound
         return damaged
+
+
+class GuardedStore(Guarded):
+    """Buffers in one of their layouts. `starts` is how each must start, as an ordinary array."""
+
+    def __init__(self, device: Device, store: Store, starts: Mapping[Buffer, Array]) -> None:
+        self._store, widest = store, next(iter(starts))
+        image = scatter(store, list(starts.values()), [guard(buffer) for buffer in starts])
+        whole = replace(widest, name=store.name.removesuffix(LAID_OUT))
+        super().__init__(device, whole, image.view(whole.dtype))
+
+    def collect(self, buffers: Mapping[str, Guarded]) -> None:
+        """Copies what the launches left into the ordinary arrays."""
+        for member, values in gather(self._store, self.data):
+            buffers[member.buffer].data[...] = values
+
+    def trespass(self) -> str | None:
+        images = self.data, self._pristine[GUARD_BYTES:-GUARD_BYTES]
+        spare = zip(*(spare_lanes(self._store, image) for image in images), strict=True)
+        if any(bool((now != before).any()) for now, before in spare):
+            return f"wrote past the end of {self.buffer.name}"
+        return super().trespass()

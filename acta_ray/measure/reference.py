@@ -8,11 +8,12 @@ import numpy as np
 
 from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.measure.inputs import Inputs
-from acta_ray.spec.arguments import Array, host_array
+from acta_ray.measure.records import joined, split, whole_name
+from acta_ray.spec.arguments import Array, host_array, record_array
 from acta_ray.spec.dtypes import is_float
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.kernel import Kernel
-from acta_ray.spec.plan import Argument, Buffer, MapArgument, Plan, Pointer, Scalar, Struct
+from acta_ray.spec.plan import Argument, Buffer, MapArgument, Plan, Pointer, Records, Scalar, Struct
 
 Outputs = Mapping[str, Array]
 
@@ -35,6 +36,10 @@ def _arguments(
         match argument:
             case Pointer(name) | MapArgument(_, name):
                 return array(buffers[name])
+            case Records(name, names):
+                columns = {field: array(buffers[f"{name}.{field}"]) for field in names}
+                on_host = all(isinstance(column, np.ndarray) for column in columns.values())
+                return record_array(columns) if on_host else Fields(columns)
             case Struct(_, fields):
                 return Fields({field.name: value(field) for field in fields})
             case Scalar(name, dtype, values):
@@ -96,13 +101,14 @@ def run_reference(kernel: Kernel, plan: Plan, inputs: Inputs, xp: Any) -> Output
 
     returned = function(**_arguments(function, plan, inputs, _copier(inputs, copy)))
     outputs = {buffer.name: buffer for buffer in plan.buffers if buffer.is_output}
-    example = f"return {{{', '.join(f'{name!r}: ...' for name in outputs)}}}"
+    wholes = dict.fromkeys(map(whole_name, outputs))
+    example = f"return {{{', '.join(f'{name!r}: ...' for name in wholes)}}}"
     if not isinstance(returned, Mapping):
-        if returned is None or len(outputs) > 1:
+        if returned is None or len(wholes) > 1:
             raise UsageError(f"{function.where}: returns {type(returned).__name__}; {example}")
-        returned = dict.fromkeys(outputs, returned)
+        returned = dict.fromkeys(wholes, returned)
     expected = {}
-    for name, raw in returned.items():
+    for name, raw in split(returned, plan, function.where).items():
         try:
             expected[name] = host_array(raw)
         except ValueError as error:
@@ -110,11 +116,12 @@ def run_reference(kernel: Kernel, plan: Plan, inputs: Inputs, xp: Any) -> Output
     if kernel.compare:
         return expected
     for name in expected.keys() - outputs.keys():
-        hint = spelling_hint(str(name), outputs)
+        hint = spelling_hint(str(name), wholes)
         raise UsageError(f"{function.where}: returns {name}, which is no output; {hint}")
     for name, buffer in outputs.items():
         if name not in expected:
-            raise UsageError(f"{function.where}: gives no {name}; {example}, or make it scratch")
+            mend = "return every field" if "." in name else f"{example}, or make it scratch"
+            raise UsageError(f"{function.where}: gives no {name}; {mend}")
         shape = inputs.arrays[name].shape if buffer.shape is None else buffer.shape
         if expected[name].size != math.prod(shape):
             shapes = f"{expected[name].shape}, and the argument has {shape}"
@@ -126,7 +133,7 @@ def run_compare(
     compare: UserFunction, plan: Plan, inputs: Inputs, actual: Outputs, expected: Outputs | None
 ) -> str | None:
     """Why the user's function rejects the outputs, if it does."""
-    leading = _leading(compare, actual, expected)
+    leading = _leading(compare, joined(actual, plan), expected and joined(expected, plan))
     named = _arguments(compare, plan, inputs, _copier(inputs, np.array), **leading)
     try:
         verdict = compare(**named)

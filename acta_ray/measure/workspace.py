@@ -1,14 +1,20 @@
 """One problem's buffers and expected outputs on the device, shared by many configurations."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from acta_ray.devices.device import Device
 from acta_ray.measure.closeness import Closeness, Target
 from acta_ray.measure.inputs import Inputs, filled
-from acta_ray.measure.memory import Guarded, as_bytes, poison
+from acta_ray.measure.memory import GUARD_BYTES, Guarded, GuardedStore, as_bytes, poison
 from acta_ray.measure.reference import Outputs
 from acta_ray.records.outcome import Failure, Status
+from acta_ray.spec.arguments import Array
 from acta_ray.spec.plan import Buffer, Plan
+from acta_ray.spec.storage import Store
+
+K = TypeVar("K")
+G = TypeVar("G", bound=Guarded)
 
 
 class Workspace:
@@ -26,6 +32,7 @@ class Workspace:
         self.expected_key: str | None = None
         self.expected: Outputs | None = None
         self._scratch: dict[Buffer, Guarded] = {}
+        self._stored: dict[tuple[Store, tuple[Buffer, ...]], GuardedStore] = {}
         self._targets: dict[str, Target] = {}
         self._wanted: Mapping[str, object] = {}
 
@@ -44,29 +51,50 @@ class Workspace:
         }
         self._targets = {n: Target(g.buffer, expected[n], g.shape) for n, g in comparable.items()}
         self._upload_targets()
+        self._stored.clear()  # their outputs must start from the new poison
         for out in self._outs if every_value and by_tolerance else ():
             start = poison(out, self._targets[out.name].values)
             self.buffers[out.name] = Guarded(self._device, out, start)
 
     def scratch(self, buffer: Buffer) -> Guarded:
+        return self._kept(
+            self._scratch,
+            buffer,
+            "scratch",
+            lambda: Guarded(self._device, buffer, self._start(buffer)),
+        )
+
+    def stored(self, store: Store, plan: Plan) -> GuardedStore:
+        by_name = {buffer.name: buffer for buffer in plan.buffers}
+        buffers = tuple(by_name[member.buffer] for member in store.members)
+
+        def convert() -> GuardedStore:
+            return GuardedStore(self._device, store, {b: self._start(b) for b in buffers})
+
+        return self._kept(self._stored, (store, buffers), "layout", convert)
+
+    def _start(self, buffer: Buffer) -> Array:
+        if buffer.role != "scratch":
+            return self.buffers[buffer.name].start
+        return filled(buffer) if buffer.fill else poison(buffer)
+
+    def _kept(self, held: dict[K, G], key: K, what: str, make: Callable[[], G]) -> G:
         """Kept from rung to rung, while there is room."""
-        held = self._scratch
-        if buffer not in held:
+        if key not in held:
             if sum(g.data.size for g in held.values()) > self._device.memory_bytes / 16:
                 held.clear()
             try:
-                held[buffer] = Guarded(
-                    self._device, buffer, filled(buffer) if buffer.fill else poison(buffer)
-                )
+                held[key] = make()
             except MemoryError:
-                raise Failure(Status.LAUNCH_ERROR, "its scratch does not fit in memory") from None
-        return held[buffer]
+                raise Failure(Status.LAUNCH_ERROR, f"its {what} does not fit in memory") from None
+        return held[key]
 
     def outputs(self) -> Outputs:
         return {name: g.download() for name, g in self.buffers.items() if g.buffer.is_output}
 
     def outputs_are_untouched(self) -> bool:
-        return not any(g.changed(slice(None)) for g in self.buffers.values() if g.buffer.is_output)
+        written = slice(GUARD_BYTES, -GUARD_BYTES)
+        return not any(g.changed(written) for g in self.buffers.values() if g.buffer.is_output)
 
     def closeness(self) -> list[Closeness]:
         return [
@@ -76,9 +104,8 @@ class Workspace:
 
     def repair(self) -> bool:
         """Mends the device's copies from the host's. True if a wild write had reached one."""
-        damaged = [
-            guarded.repair() for guarded in (*self.buffers.values(), *self._scratch.values())
-        ]
+        held_here = (*self.buffers.values(), *self._scratch.values(), *self._stored.values())
+        damaged = [guarded.repair() for guarded in held_here]
         for name, target in self._targets.items():
             held = as_bytes(self._device.download(self._wanted[name]))
             damaged.append(bool((held != as_bytes(target.values)).any()))

@@ -15,7 +15,7 @@ import yaml
 from acta_ray.documents import read_yaml
 from acta_ray.errors import SweepError, UsageError
 from acta_ray.paths import INCLUDE, KERNELS
-from acta_ray.spec.arguments import Arg
+from acta_ray.spec.arguments import Arg, listed_fields, record_array
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.kernel import Kernel, load_kernel, plain_description
 
@@ -139,6 +139,8 @@ def _write_values(kernel: Kernel, folder: Path, has_live_function: bool) -> None
 
 def _storable(array: Any) -> Any:
     """A .npy file cannot name bfloat16 or fp8, and float32 holds each of their values."""
+    if array.dtype.names:
+        return record_array({name: _storable(array[name]) for name in array.dtype.names})
     return array.astype(np.float32) if array.dtype.type.__module__ != "numpy" else array
 
 
@@ -159,11 +161,11 @@ def _portable_args(kernel: Kernel, raws: Sequence[Any], args: Sequence[Arg]) -> 
     for given, arg in zip(raws, args, strict=True):
         raw = {**given, **({"dtype": arg.dtype} if arg.dtype else {})}
         if arg.fields:
-            raw["fields"] = _portable_args(kernel, given["fields"], arg.fields)
+            raw["fields"] = _portable_args(kernel, listed_fields(given["fields"]), arg.fields)
         if arg.file or arg.data is not None:
             raw = {key: item for key, item in raw.items() if key not in ("data", "value", "fill")}
             raw["file"] = f"{_ARRAYS}/{arg.name}.npy"
-            if (array := kernel.arrays[arg.name]) is not _storable(array):
+            if not arg.fields and (array := kernel.arrays[arg.name]) is not _storable(array):
                 raw.setdefault("dtype", array.dtype.name)
         found.append(raw)
     return found

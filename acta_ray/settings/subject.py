@@ -10,6 +10,8 @@ from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.paths import CONF
 from acta_ray.settings.edits import Edit, apply
+from acta_ray.spec.application import derived_params
+from acta_ray.spec.description import Description
 from acta_ray.spec.kernel import Kernel, load_kernel, plain_description
 
 
@@ -77,13 +79,32 @@ def kernel_document(
     # A `stencil` section is edited first, and then the keys that it stands for.
     early = [edit for edit in edits if edit.key.split(".")[:2] == ["kernel", "stencil"]]
     raw = plain_description(edited("kernel", raw, early), origin)
-    raw = edited("kernel", raw, [edit for edit in edits if all(edit is not e for e in early)])
+    for edit in (edit for edit in edits if all(edit is not e for e in early)):
+        raw = edited("kernel", _with_derived_params(raw, edit), [edit])
     if _interpolates({**raw, "code": None}):
         from acta_ray.settings.composition import resolve
 
         tree = resolve({**context(), "kernel": {**raw, "code": None}}, origin)
         raw = {**tree["kernel"], "code": raw.get("code")}
     return Document(raw, folder, origin)
+
+
+def _with_derived_params(raw: Mapping[str, Any], edit: Edit) -> Mapping[str, Any]:
+    """Lets `kernel.params.particles_layout=soa` reach a parameter that a layout or a launch adds."""
+    listed = raw.get("params") or {}
+    if not edit.key.startswith("kernel.params") or edit.adds or not isinstance(listed, Mapping):
+        return raw
+    if edit.key.removeprefix("kernel.params.") in listed:
+        return raw
+    try:
+        derived = derived_params(Description.parse(raw, ""), "")
+    except UsageError:  # loading reports it, once the edits are in
+        return raw
+    named = [*edit.value] if isinstance(edit.value, Mapping) and edit.key == "kernel.params" else []
+    names = named or edit.key.split(".")[2:3]
+    # Otherwise all, so that a misspelt name gets a hint.
+    wanted = names if {*names} <= {*derived, *listed} else derived
+    return {**raw, "params": {**{n: list(derived[n]) for n in wanted if n in derived}, **listed}}
 
 
 def target_gpu(choice: object, edits: Sequence[Edit]) -> Gpu:

@@ -62,6 +62,23 @@ def arrays_of(description: Description, launch: Launch | None = None) -> list[Ar
     return [a for a in description.args if a.is_laid_out and (given is None or a.name in given)]
 
 
+def local_values(
+    description: Description, launch: Launch, config: Mapping[str, Value]
+) -> dict[str, Value]:
+    """By their short names. The whole source is compiled, so other launches' names get a value."""
+    firsts = {n: values[0] for step in description.steps for n, values in step.params.items()}
+    return firsts | {name: config[local_param(launch, name)] for name in launch.params}
+
+
+def carveout_percent(
+    description: Description, launch: Launch, config: Mapping[str, Any]
+) -> int | None:
+    """Once one launch sets it, all must: it is a function's setting, and they may share one."""
+    if not any(step.cache for step in description.steps):
+        return None
+    return CARVEOUTS[config[local_param(launch, "cache")] if launch.cache else "default"]
+
+
 def sites(kernel: "Kernel") -> tuple[Site, ...]:
     description, by_array = kernel.description, array_params(kernel)
     steps = _named(description)
@@ -196,6 +213,11 @@ def _check(description: Description) -> None:
             if name not in given:
                 mend = spelling_hint(name, given) if given else "give that array a `layout`"
                 raise UsageError(f"{key}.reads: it is given no laid-out array {name}; {mend}")
+    read = {name for step in description.steps for name in step.reads}
+    for index, array in enumerate(description.args):
+        if array.layout and array.layout.read and array.role != "in" and array.name not in read:
+            mend = "list it under `reads` of each launch that does not write it"
+            raise UsageError(f"args[{index}].layout.read: {array.name} is written; {mend}")
 
 
 def _with_named_fields(array: Arg) -> Arg:

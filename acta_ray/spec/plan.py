@@ -7,6 +7,7 @@ from acta_ray.records.config import Config, Value
 from acta_ray.spec.arguments import Role
 from acta_ray.spec.dtypes import DType
 from acta_ray.spec.pragmas import Jam
+from acta_ray.spec.storage import Store
 
 Dim3 = tuple[int, int, int]
 
@@ -64,6 +65,14 @@ class MapArgument:
     tensor_map: TensorMap
 
 
+@dataclass(frozen=True)
+class Records:
+    """An array with fields, as the user's functions take it. A launch gets a struct instead."""
+
+    name: str
+    fields: tuple[str, ...]  # the buffer of `x` is named `<name>.x`
+
+
 Argument = Pointer | Scalar | Struct | MapArgument
 
 
@@ -77,6 +86,7 @@ class PlannedLaunch:
     shared_bytes: int
     args: tuple[Argument, ...]
     index: int = 0  # among the repeats of one launch, which are timed as one
+    carveout_percent: int | None = None  # for shared memory, of it and L1; -1 for the default
 
 
 @dataclass(frozen=True)
@@ -84,8 +94,9 @@ class Plan:
     config: Config
     problem: Config
     buffers: tuple[Buffer, ...]
-    args: tuple[Argument, ...]
+    args: tuple[Argument | Records, ...]
     launches: tuple[PlannedLaunch, ...]
+    stores: tuple[Store, ...] = ()  # what the launches get in place of laid-out buffers
 
     @property
     def units(self) -> tuple[Unit, ...]:

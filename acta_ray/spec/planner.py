@@ -10,11 +10,22 @@ from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Config
+from acta_ray.spec.accessors import Accessor, accessor_source
+from acta_ray.spec.application import (
+    array_params,
+    arrays_of,
+    carveout_percent,
+    kind_param,
+    local_values,
+    order_param,
+    read_param,
+)
 from acta_ray.spec.arguments import Arg, ArgKind, Fill, MapSpec, Tolerance, flatten
 from acta_ray.spec.description import ANY, Launch
 from acta_ray.spec.dtypes import DType, dtype_of, is_float
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import CHECK_SM_COUNT, Kernel, Problem
+from acta_ray.spec.layout import AXES
 from acta_ray.spec.plan import (
     Argument,
     Buffer,
@@ -23,6 +34,7 @@ from acta_ray.spec.plan import (
     Plan,
     PlannedLaunch,
     Pointer,
+    Records,
     Scalar,
     Struct,
     Unit,
@@ -31,6 +43,7 @@ from acta_ray.spec.pragmas import jam_request
 from acta_ray.spec.prelude import instantiate, prelude
 from acta_ray.spec.queues import Operand, QueueLayout, lay_out
 from acta_ray.spec.scope import LAUNCH_INDEX, Scope
+from acta_ray.spec.storage import Member, stores_of
 
 MAX_REPEATS = 100_000
 
@@ -40,12 +53,15 @@ def plan(kernel: Kernel, config: Config, gpu: Gpu, problem: Problem | None = Non
     description = kernel.description
     buffers = [_buffer(kernel, a, scope) for a in kernel.args.values() if a.kind is ArgKind.ARRAY]
     args = {arg.name: _argument(kernel, arg, scope) for arg in description.args}
+    laid_out = [accessor(kernel, array, scope) for array in arrays_of(description)]
+    given = args | {each.name: each.argument() for each in laid_out}
     return Plan(
         config,
         Config(kernel.problem if problem is None else problem),
         tuple(buffers),
-        tuple(args.values()),
-        tuple(each for step in description.steps for each in _repeats(kernel, step, scope, args)),
+        tuple(_records(a) if a.kind is ArgKind.RECORDS else args[a.name] for a in description.args),
+        tuple(each for step in description.steps for each in _repeats(kernel, step, scope, given)),
+        tuple(store for each in laid_out for store in each.stores),
     )
 
 
@@ -74,10 +90,10 @@ def operand(kernel: Kernel, scope: Scope, name: str) -> Operand:
     """The array or tensor map `name`, as a queue sees it."""
     spec = kernel.args[name].tensor_map
     if spec is None:
-        return Operand(_dtype(kernel, kernel.args[name], scope))
+        return Operand(element_type(kernel, kernel.args[name], scope))
     box = tuple([side.integer(scope) for side in spec.box])
     swizzle_bytes = spec.swizzle.integer(scope) if spec.swizzle else 0
-    return Operand(_dtype(kernel, kernel.args[spec.of], scope), box, swizzle_bytes)
+    return Operand(element_type(kernel, kernel.args[spec.of], scope), box, swizzle_bytes)
 
 
 def shared_bytes(kernel: Kernel, launch: Launch, scope: Scope) -> int:
@@ -99,7 +115,7 @@ def tensor_map(kernel: Kernel, spec: MapSpec, scope: Scope) -> TensorMap:
     shape = array_shape(kernel, array, scope)
     if shape is None:
         raise UsageError(f"{kernel.origin}: args: {spec.of} has a tensor map; add its shape")
-    size = _dtype(kernel, array, scope).itemsize
+    size = element_type(kernel, array, scope).itemsize
     dims = shape[::-1]
     strides = tuple(itertools.accumulate(dims[:-1], operator.mul, initial=size))[1:]
     box = tuple(side.integer(scope) for side in reversed(spec.box))
@@ -115,11 +131,26 @@ def array_shape(kernel: Kernel, arg: Arg, scope: Scope) -> tuple[int, ...] | Non
     return tuple(side.integer(scope) for side in arg.shape)
 
 
+def accessor(kernel: Kernel, array: Arg, scope: Scope, launch: Launch | None = None) -> Accessor:
+    """A laid-out array, under the choices in `scope`."""
+    parts, shape = array.fields or (array,), array_shape(kernel, array, scope) or ()
+    members = tuple(Member(part.name, element_type(kernel, part, scope)) for part in parts)
+    kind = scope[kind_param(array)] if array.fields else "soa"
+    order = scope[order_param(array)] if shape[1:] else AXES[0]
+    read = scope.get(read_param(launch, array), "global") if launch else "global"
+    stores = stores_of(members, shape, kind, order)
+    return Accessor(array.name, members, stores, array.role == "in", read)
+
+
+def _records(array: Arg) -> Records:
+    return Records(array.name, tuple(f.name.partition(".")[2] for f in array.fields or ()))
+
+
 def _number(expression: Expr | None, scope: Scope) -> float | None:
     return expression.number(scope) if expression else None
 
 
-def _dtype(kernel: Kernel, arg: Arg, scope: Scope) -> DType:
+def element_type(kernel: Kernel, arg: Arg, scope: Scope) -> DType:
     if arg.dtype is None:
         stored: DType = kernel.arrays[arg.name].dtype
         return stored
@@ -131,7 +162,7 @@ def _dtype(kernel: Kernel, arg: Arg, scope: Scope) -> DType:
 
 
 def _buffer(kernel: Kernel, arg: Arg, scope: Scope) -> Buffer:
-    dtype, by_type = _dtype(kernel, arg, scope), kernel.description.tolerance
+    dtype, by_type = element_type(kernel, arg, scope), kernel.description.tolerance
     # A tolerance for all types leaves whole numbers exact.
     choices = (arg.tolerance, by_type.get(dtype.name), is_float(dtype) and by_type.get(ANY))
     tolerance = next(filter(None, choices), Tolerance())
@@ -173,7 +204,7 @@ def _argument(kernel: Kernel, arg: Arg, scope: Scope) -> Argument:
         return MapArgument(arg.name, arg.tensor_map.of, tensor_map(kernel, arg.tensor_map, scope))
     if arg.kind is ArgKind.ARRAY:
         return Pointer(arg.name)
-    dtype = _dtype(kernel, arg, scope)
+    dtype = element_type(kernel, arg, scope)
     values = None if arg.value is None else tuple(_scalar(e, dtype, scope) for e in arg.value)
     return Scalar(arg.name, dtype, values)
 
@@ -215,6 +246,7 @@ def _launch(
 ) -> PlannedLaunch:
     description = kernel.description
     values = {name: scope[name] for name in (*description.params, *description.defines)}
+    values |= local_values(description, launch, scope)
     values |= {name: definition.single(scope) for name, definition in launch.defines.items()}
     for name in values.keys() & {arg.dtype for arg in kernel.args.values()}:
         values[name] = str(values[name]).lower()  # a dtype, so FLOAT32 is not the user's own name
@@ -225,14 +257,20 @@ def _launch(
     def instance(step: Launch) -> str:
         return instantiate(declared(step), {**scope, **values})
 
-    # Launches with the same defines share one compilation.
-    peers = [step for step in description.steps if step.defines == launch.defines]
+    # Launches with the same defines share one compilation. An application's are compiled apart,
+    # so that each binary depends on its own launch's choices alone.
+    alike = (step for step in description.steps if step.defines == launch.defines)
+    peers = [launch] if description.is_application else alike
     templates = [declared(step) for step in description.steps]
     block, shared = dim3(launch.block, scope), shared_bytes(kernel, launch, scope)
+    accessors = _accessors(kernel, launch, scope)
+    constants = [arg.name for arg in description.args if arg.constant]
     unit = Unit(
-        queue_layout(kernel, scope).prelude + prelude(values, description.pass_as, templates),
+        accessor_source(accessors)
+        + queue_layout(kernel, scope).prelude
+        + prelude(values, description.pass_as, templates),
         tuple(dict.fromkeys(map(instance, peers))),
-        tuple(arg.name for arg in description.args if arg.constant),
+        (*constants, *(name for each in accessors for name in each.constants)),
         jam_request(kernel, values, scope, instance(launch), block, shared),
     )
     mapped = {arg.tensor_map.of for arg in description.args if arg.tensor_map}
@@ -245,4 +283,16 @@ def _launch(
         dim3(launch.cluster, scope) if launch.cluster else None,
         shared,
         tuple(args[name] for name in (usual if launch.args is None else launch.args)),
+        carveout_percent=carveout_percent(description, launch, scope),
     )
+
+
+def _accessors(kernel: Kernel, launch: Launch, scope: Scope) -> list[Accessor]:
+    """The whole source is compiled, so the arrays that the launch is not given need types too."""
+    description = kernel.description
+    if not (arrays := arrays_of(description)):
+        return []
+    given = {array.name for array in arrays_of(description, launch)}
+    unused = (p for array, ps in array_params(kernel).items() if array not in given for p in ps)
+    seen = Scope({**scope, **{p: description.params[p][0] for p in unused}}, scope.defines)
+    return [accessor(kernel, array, seen, launch) for array in arrays]

@@ -7,6 +7,7 @@ from typing import Any
 
 from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import (
+    CONSTANT_BYTES,
     MAX_BLOCK,
     MAX_BLOCK_THREADS,
     MAX_CLUSTER_BLOCKS,
@@ -16,13 +17,25 @@ from acta_ray.hardware.gpu import (
 )
 from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Value
-from acta_ray.spec.arguments import MapSpec, flatten
+from acta_ray.spec.accessors import MAX_VECTOR_BYTES
+from acta_ray.spec.application import array_params, arrays_of, read_param
+from acta_ray.spec.arguments import Arg, MapSpec, flatten
 from acta_ray.spec.description import Launch
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.names import expressions
 from acta_ray.spec.plan import Dim3
-from acta_ray.spec.planner import MAX_REPEATS, dim3, operand, shared_bytes, tensor_map, uses_queues
+from acta_ray.spec.planner import (
+    MAX_REPEATS,
+    accessor,
+    array_shape,
+    dim3,
+    element_type,
+    operand,
+    shared_bytes,
+    tensor_map,
+    uses_queues,
+)
 from acta_ray.spec.queues import (
     BOX_RULES,
     MAP_RULES,
@@ -50,7 +63,7 @@ def kernel_space(kernel: Kernel, gpu: Gpu) -> Space:
     checks: list[Check] = [(c.text, list(c.names), c) for c in description.constraints]
     checks += _tma_checks(kernel)
     for number, launch in enumerate(description.steps, 1):
-        suffix = f" (launch {number})" if len(description.steps) > 1 else ""
+        suffix = f" (launch {launch.name or number})" if len(description.steps) > 1 else ""
         for name, reads, test in _launch_checks(kernel, launch, gpu):
             checks.append((name + suffix, reads, test))
 
@@ -159,12 +172,34 @@ def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
     if uses_queues(kernel, launch):
         name = "block: whole warps, one to produce and at least one to consume"
         yield name, _reads(launch.block), has_both_roles
+    inputs = [array for array in arrays_of(kernel.description, launch) if array.role == "in"]
+    if inputs:
+        fixed = [arg for arg in kernel.description.args if arg.constant]
+        sized = [part for _, part in flatten([*inputs, *fixed])]
+        reads = [name for part in sized for name in (part.dtype or "", *_reads(part.shape))]
+        reads += [p for a in inputs for p in (*array_params(kernel)[a.name], read_param(launch, a))]
+        yield (
+            f"constant memory: at most {CONSTANT_BYTES} bytes",
+            reads,
+            lambda scope: _constant_bytes(kernel, launch, inputs, fixed, scope) <= CONSTANT_BYTES,
+        )
     if launch.shared_bytes or uses_queues(kernel, launch):
         yield (
             f"shared memory: at most {gpu.shared_bytes_per_block} bytes a block",
             [*_reads(launch.shared_bytes), *_queue_reads(kernel)],
             lambda scope: 0 <= shared_bytes(kernel, launch, scope) <= gpu.shared_bytes_per_block,
         )
+
+
+def _constant_bytes(
+    kernel: Kernel, launch: Launch, inputs: list[Arg], fixed: list[Arg], scope: Scope
+) -> int:
+    stores = [s for a in inputs for s in accessor(kernel, a, scope, launch).constants.values()]
+    sizes = [store.size_bytes for store in stores]
+    for arg in fixed:
+        count = math.prod(array_shape(kernel, arg, scope) or ())
+        sizes.append(count * element_type(kernel, arg, scope).itemsize)
+    return sum(size + -size % MAX_VECTOR_BYTES for size in sizes)
 
 
 def require_legal(kernel: Kernel, space: Space) -> None:

@@ -8,6 +8,8 @@ from itertools import accumulate
 from acta_ray.spec.dtypes import DType
 from acta_ray.spec.layout import AXES
 
+LAID_OUT = " as laid out"
+"""Tells a store's name from that of the ordinary array."""
 GROUP_LANES = 32
 """A warp's worth, so that it reads one field of an AoSoA group as one run."""
 
@@ -37,7 +39,7 @@ class Store:
         first = self.members[0].buffer
         if self.is_ordinary:
             return first
-        return f"{first.partition('.')[0] if self.members[1:] else first} as laid out"
+        return f"{first.partition('.')[0] if self.members[1:] else first}{LAID_OUT}"
 
     @property
     def count(self) -> int:
