@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeVar
 
 from acta_ray.hardware.gpu import WARP_THREADS, Gpu
 from acta_ray.records.config import Config
+from acta_ray.spec.arrays import array_shape
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import Kernel
-from acta_ray.spec.planner import array_shape, operand, uses_queues
+from acta_ray.spec.planner import operand, uses_queues
 from acta_ray.spec.queues import Operand, Ring, lay_out
 from acta_ray.spec.scope import Scope
 

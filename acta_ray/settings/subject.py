@@ -10,7 +10,7 @@ from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.paths import CONF
 from acta_ray.settings.edits import Edit, apply
-from acta_ray.spec.application import derived_params
+from acta_ray.spec.choices import derived_params
 from acta_ray.spec.description import Description
 from acta_ray.spec.kernel import Kernel, load_kernel, plain_description
 

@@ -11,7 +11,7 @@ from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from acta_ray.schema import Node, at_key
 from acta_ray.spec.dtypes import canonical, dtype_of
-from acta_ray.spec.fields import Formula, Formulas, Name
+from acta_ray.spec.fields import CPP_KEYWORDS, Formula, Formulas, Name
 from acta_ray.spec.layout import AXES, Layout
 
 Role = Literal["in", "out", "inout", "scratch"]
@@ -162,8 +162,8 @@ class Arg(Node):
     @property
     def kind(self) -> ArgKind:
         if self.fields:
-            is_array = _has_shape_and_fields(self.model_fields_set)
-            return ArgKind.RECORDS if is_array else ArgKind.STRUCT
+            has_shape = _has_shape_and_fields(self.model_fields_set)
+            return ArgKind.RECORDS if has_shape else ArgKind.STRUCT
         if self.tensor_map:
             return ArgKind.TENSOR_MAP
         is_array = self.value is None and self.model_fields_set & _KEYS[ArgKind.ARRAY] - {"dtype"}
@@ -206,6 +206,8 @@ class Arg(Node):
         if not 1 <= rank <= len(AXES):
             state = f"has {rank} sides" if self.shape is not None else "missing"
             raise at_key("shape", f"{state}; give a laid-out array 1 to {len(AXES)}, as in [n]")
+        for name in sorted(CPP_KEYWORDS.intersection(field.name for field in self.fields or ())):
+            raise at_key("fields", f"{name} is a keyword of C++; rename that field")
         if self.constant:
             raise at_key("constant", "`layout` has its own; write layout: {read: constant}")
         if layout.kind is not None and not self.fields:

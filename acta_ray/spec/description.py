@@ -189,6 +189,13 @@ class Description(Node):
     def steps(self) -> tuple[Launch, ...]:
         return (self.launch,) if self.launch else self.launches
 
+    def given_to(self, launch: Launch) -> tuple[str, ...]:
+        """The names of its arguments. By default, a tensor map stands in for its array."""
+        if launch.args is not None:
+            return launch.args
+        mapped = {arg.tensor_map.of for arg in self.args if arg.tensor_map}
+        return tuple(a.name for a in self.args if not a.constant and a.name not in mapped)
+
     @property
     def is_application(self) -> bool:
         """Whether an array or a launch has choices of its own."""

@@ -14,9 +14,10 @@ from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.paths import INCLUDE
 from acta_ray.records.config import Config, Value
-from acta_ray.spec.application import elaborated
 from acta_ray.spec.arguments import Arg, ArgKind, Array, flatten, host_array
+from acta_ray.spec.declarations import check_declarations
 from acta_ray.spec.description import Description
+from acta_ray.spec.elaboration import elaborated
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.flags import split_flags
 from acta_ray.spec.functions import UserFunction
@@ -116,6 +117,7 @@ def load_kernel(raw: Any, folder: Path, origin: str) -> Kernel:
         text = read_bytes(source, MAX_SOURCE_BYTES)
     else:
         source, text = folder.resolve() / "inline_code.cu", (description.code or "").encode()
+    check_declarations(description, text, origin)
     flags, flagged_dirs = split_flags(description.flags, f"{origin}: flags")
     include = [existing(path, "include", True) for path in (*description.include, *flagged_dirs)]
     arrays = {arg.name: arg.data for _, arg in flatten(description.args) if arg.data is not None}

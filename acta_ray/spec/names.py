@@ -111,8 +111,8 @@ def _check_arguments(description: Description) -> None:
     arrays = [arg.name for _, arg in args if arg.kind is ArgKind.ARRAY]
     copied = {f"{key}.tensor_map": arg.tensor_map.of for key, arg in args if arg.tensor_map}
     copied |= {f"queues[{index}]": queue.of for index, queue in enumerate(description.queues)}
-    for key, name in copied.items():
-        if any(arg.is_laid_out and arg.name == name.partition(".")[0] for _, arg in args):
+    for key, source in copied.items():
+        if any(arg.is_laid_out and arg.name == source for _, arg in args):
             raise UsageError(f"{key}.of: TMA needs a fixed layout; give it an ordinary array")
     for key, arg in args:
         if arg.tensor_map:

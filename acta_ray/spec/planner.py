@@ -10,22 +10,18 @@ from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Config
-from acta_ray.spec.accessors import Accessor, accessor_source
-from acta_ray.spec.application import (
-    array_params,
+from acta_ray.spec.accessors import accessor_source
+from acta_ray.spec.arguments import Arg, ArgKind, Fill, MapSpec, Tolerance, flatten
+from acta_ray.spec.arrays import accessor, array_shape, element_type, launch_accessors
+from acta_ray.spec.choices import (
     arrays_of,
     carveout_percent,
-    kind_param,
     local_values,
-    order_param,
-    read_param,
 )
-from acta_ray.spec.arguments import Arg, ArgKind, Fill, MapSpec, Tolerance, flatten
 from acta_ray.spec.description import ANY, Launch
-from acta_ray.spec.dtypes import DType, dtype_of, is_float
+from acta_ray.spec.dtypes import DType, is_float
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import CHECK_SM_COUNT, Kernel, Problem
-from acta_ray.spec.layout import AXES
 from acta_ray.spec.plan import (
     Argument,
     Buffer,
@@ -43,7 +39,6 @@ from acta_ray.spec.pragmas import jam_request
 from acta_ray.spec.prelude import instantiate, prelude
 from acta_ray.spec.queues import Operand, QueueLayout, lay_out
 from acta_ray.spec.scope import LAUNCH_INDEX, Scope
-from acta_ray.spec.storage import Member, stores_of
 
 MAX_REPEATS = 100_000
 
@@ -122,43 +117,12 @@ def tensor_map(kernel: Kernel, spec: MapSpec, scope: Scope) -> TensorMap:
     return TensorMap(size, dims, strides, box, spec.swizzle.integer(scope) if spec.swizzle else 0)
 
 
-def array_shape(kernel: Kernel, arg: Arg, scope: Scope) -> tuple[int, ...] | None:
-    if arg.shape is None:
-        return kernel.arrays[arg.name].shape if arg.name in kernel.arrays else None
-    for side in arg.shape:
-        if side.integer(scope) < 0:
-            raise side.error(f"`{side.text}` gives {side(scope)}; make it zero or more")
-    return tuple(side.integer(scope) for side in arg.shape)
-
-
-def accessor(kernel: Kernel, array: Arg, scope: Scope, launch: Launch | None = None) -> Accessor:
-    """A laid-out array, under the choices in `scope`."""
-    parts, shape = array.fields or (array,), array_shape(kernel, array, scope) or ()
-    members = tuple(Member(part.name, element_type(kernel, part, scope)) for part in parts)
-    kind = scope[kind_param(array)] if array.fields else "soa"
-    order = scope[order_param(array)] if shape[1:] else AXES[0]
-    read = scope.get(read_param(launch, array), "global") if launch else "global"
-    stores = stores_of(members, shape, kind, order)
-    return Accessor(array.name, members, stores, array.role == "in", read)
-
-
 def _records(array: Arg) -> Records:
     return Records(array.name, tuple(f.name.partition(".")[2] for f in array.fields or ()))
 
 
 def _number(expression: Expr | None, scope: Scope) -> float | None:
     return expression.number(scope) if expression else None
-
-
-def element_type(kernel: Kernel, arg: Arg, scope: Scope) -> DType:
-    if arg.dtype is None:
-        stored: DType = kernel.arrays[arg.name].dtype
-        return stored
-    is_variable = arg.dtype in scope or arg.dtype in scope.defines
-    try:
-        return dtype_of(scope[arg.dtype] if is_variable else arg.dtype)
-    except UsageError as error:
-        raise UsageError(f"{kernel.origin}: args: the dtype of {arg.name}: {error}") from None
 
 
 def _buffer(kernel: Kernel, arg: Arg, scope: Scope) -> Buffer:
@@ -263,7 +227,7 @@ def _launch(
     peers = [launch] if description.is_application else alike
     templates = [declared(step) for step in description.steps]
     block, shared = dim3(launch.block, scope), shared_bytes(kernel, launch, scope)
-    accessors = _accessors(kernel, launch, scope)
+    accessors = launch_accessors(kernel, launch, scope)
     constants = [arg.name for arg in description.args if arg.constant]
     unit = Unit(
         accessor_source(accessors)
@@ -273,8 +237,6 @@ def _launch(
         (*constants, *(name for each in accessors for name in each.constants)),
         jam_request(kernel, values, scope, instance(launch), block, shared),
     )
-    mapped = {arg.tensor_map.of for arg in description.args if arg.tensor_map}
-    usual = [a.name for a in description.args if not a.constant and a.name not in mapped]
     return PlannedLaunch(
         unit,
         instance(launch),
@@ -282,17 +244,6 @@ def _launch(
         block,
         dim3(launch.cluster, scope) if launch.cluster else None,
         shared,
-        tuple(args[name] for name in (usual if launch.args is None else launch.args)),
+        tuple(args[name] for name in description.given_to(launch)),
         carveout_percent=carveout_percent(description, launch, scope),
     )
-
-
-def _accessors(kernel: Kernel, launch: Launch, scope: Scope) -> list[Accessor]:
-    """The whole source is compiled, so the arrays that the launch is not given need types too."""
-    description = kernel.description
-    if not (arrays := arrays_of(description)):
-        return []
-    given = {array.name for array in arrays_of(description, launch)}
-    unused = (p for array, ps in array_params(kernel).items() if array not in given for p in ps)
-    seen = Scope({**scope, **{p: description.params[p][0] for p in unused}}, scope.defines)
-    return [accessor(kernel, array, seen, launch) for array in arrays]

@@ -17,9 +17,10 @@ from acta_ray.hardware.gpu import (
 )
 from acta_ray.hardware.tma import TensorMap
 from acta_ray.records.config import Value
-from acta_ray.spec.accessors import MAX_VECTOR_BYTES
-from acta_ray.spec.application import array_params, arrays_of, read_param
-from acta_ray.spec.arguments import Arg, MapSpec, flatten
+from acta_ray.spec.application import array_params
+from acta_ray.spec.arguments import MapSpec, flatten
+from acta_ray.spec.arrays import constant_bytes
+from acta_ray.spec.choices import arrays_of, read_param
 from acta_ray.spec.description import Launch
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import Kernel
@@ -27,10 +28,7 @@ from acta_ray.spec.names import expressions
 from acta_ray.spec.plan import Dim3
 from acta_ray.spec.planner import (
     MAX_REPEATS,
-    accessor,
-    array_shape,
     dim3,
-    element_type,
     operand,
     shared_bytes,
     tensor_map,
@@ -181,7 +179,7 @@ def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
         yield (
             f"constant memory: at most {CONSTANT_BYTES} bytes",
             reads,
-            lambda scope: _constant_bytes(kernel, launch, inputs, fixed, scope) <= CONSTANT_BYTES,
+            lambda scope: constant_bytes(kernel, launch, scope) <= CONSTANT_BYTES,
         )
     if launch.shared_bytes or uses_queues(kernel, launch):
         yield (
@@ -189,17 +187,6 @@ def _launch_checks(kernel: Kernel, launch: Launch, gpu: Gpu) -> Iterator[Check]:
             [*_reads(launch.shared_bytes), *_queue_reads(kernel)],
             lambda scope: 0 <= shared_bytes(kernel, launch, scope) <= gpu.shared_bytes_per_block,
         )
-
-
-def _constant_bytes(
-    kernel: Kernel, launch: Launch, inputs: list[Arg], fixed: list[Arg], scope: Scope
-) -> int:
-    stores = [s for a in inputs for s in accessor(kernel, a, scope, launch).constants.values()]
-    sizes = [store.size_bytes for store in stores]
-    for arg in fixed:
-        count = math.prod(array_shape(kernel, arg, scope) or ())
-        sizes.append(count * element_type(kernel, arg, scope).itemsize)
-    return sum(size + -size % MAX_VECTOR_BYTES for size in sizes)
 
 
 def require_legal(kernel: Kernel, space: Space) -> None:

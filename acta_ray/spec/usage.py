@@ -3,6 +3,7 @@
 import re
 
 from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.spec.choices import derived_params, local_param
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.names import expressions
 
@@ -37,4 +38,9 @@ def unused_parameters(kernel: Kernel) -> list[str]:
     read.update(re.findall(r"\w+", " ".join((*_functions(kernel), *types, *kernel.flags))))
     unread = [n for n, values in description.params.items() if values[1:] and n not in read]
     text = _text(kernel)
-    return [name for name in unread if not re.search(rf"\b{name}\b", text)]
+    # A launch's own parameter goes by its short name, and layouts are read by the accessors.
+    short = {local_param(step, name): name for step in description.steps for name in step.params}
+    derived = derived_params(description, kernel.origin).keys() - short.keys()
+    text += " ".join(_functions(kernel))
+    unread = [name for name in unread if name not in derived]
+    return [name for name in unread if not re.search(rf"\b{short.get(name, name)}\b", text)]

@@ -1,0 +1,69 @@
+"""An array's type, shape and layout under one configuration."""
+
+import math
+
+from acta_ray.errors import UsageError
+from acta_ray.spec.accessors import MAX_VECTOR_BYTES, Accessor
+from acta_ray.spec.application import array_params
+from acta_ray.spec.arguments import Arg
+from acta_ray.spec.choices import arrays_of, kind_param, order_param, read_param
+from acta_ray.spec.description import Launch
+from acta_ray.spec.dtypes import DType, dtype_of
+from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.layout import AXES
+from acta_ray.spec.scope import Scope
+from acta_ray.spec.storage import Member, stores_of
+
+
+def element_type(kernel: Kernel, arg: Arg, scope: Scope) -> DType:
+    if arg.dtype is None:
+        stored: DType = kernel.arrays[arg.name].dtype
+        return stored
+    is_variable = arg.dtype in scope or arg.dtype in scope.defines
+    try:
+        return dtype_of(scope[arg.dtype] if is_variable else arg.dtype)
+    except UsageError as error:
+        raise UsageError(f"{kernel.origin}: args: the dtype of {arg.name}: {error}") from None
+
+
+def array_shape(kernel: Kernel, arg: Arg, scope: Scope) -> tuple[int, ...] | None:
+    if arg.shape is None:
+        return kernel.arrays[arg.name].shape if arg.name in kernel.arrays else None
+    for side in arg.shape:
+        if side.integer(scope) < 0:
+            raise side.error(f"`{side.text}` gives {side(scope)}; make it zero or more")
+    return tuple(side.integer(scope) for side in arg.shape)
+
+
+def accessor(kernel: Kernel, array: Arg, scope: Scope, launch: Launch | None = None) -> Accessor:
+    """A laid-out array, under the choices in `scope`."""
+    parts, shape = array.fields or (array,), array_shape(kernel, array, scope) or ()
+    members = tuple(Member(part.name, element_type(kernel, part, scope)) for part in parts)
+    kind = scope[kind_param(array)] if array.fields else "soa"
+    order = scope[order_param(array)] if shape[1:] else AXES[0]
+    read = scope.get(read_param(launch, array), "global") if launch else "global"
+    stores = stores_of(members, shape, kind, order)
+    return Accessor(array.name, members, stores, array.role == "in", read)
+
+
+def launch_accessors(kernel: Kernel, launch: Launch, scope: Scope) -> list[Accessor]:
+    """The whole source is compiled, so the arrays that the launch is not given need types too."""
+    description = kernel.description
+    if not (arrays := arrays_of(description)):
+        return []
+    given = {array.name for array in arrays_of(description, launch)}
+    unused = (p for array, ps in array_params(kernel).items() if array not in given for p in ps)
+    seen = Scope({**scope, **{p: description.params[p][0] for p in unused}}, scope.defines)
+    return [accessor(kernel, array, seen, launch) for array in arrays]
+
+
+def constant_bytes(kernel: Kernel, launch: Launch, scope: Scope) -> int:
+    """What the launch's module keeps in constant memory."""
+    description = kernel.description
+    inputs = [array for array in arrays_of(description, launch) if array.role == "in"]
+    stores = [s for a in inputs for s in accessor(kernel, a, scope, launch).constants.values()]
+    sizes = [store.size_bytes for store in stores]
+    for arg in (arg for arg in description.args if arg.constant):
+        count = math.prod(array_shape(kernel, arg, scope) or ())
+        sizes.append(count * element_type(kernel, arg, scope).itemsize)
+    return sum(size + -size % MAX_VECTOR_BYTES for size in sizes)
