@@ -11,7 +11,8 @@ __device__ __forceinline__ T* aligned(T* start) {
   return static_cast<T*>(__builtin_assume_aligned(global, alignof(T)));
 }
 
-// As __ldg, but of any type, and not volatile, so that loads are merged, hoisted and dropped.
+// A whole record by __ldg's path, in the widest loads. They are not volatile, as __ldg's are, so
+// that they are merged, hoisted and narrowed to the fields in use.
 template <class T>
 __device__ __forceinline__ T read_only(const T& stored) {
 #ifdef ACTA_EMULATOR

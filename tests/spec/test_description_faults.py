@@ -29,7 +29,7 @@ PLACES = list(places(FULL))
 KEYS = [place for place in PLACES if isinstance(place[-1], str)]
 NAMED_BY_USER = ("problem", "params", "defines", "heuristics", "with")
 REQUIRED = re.compile(
-    r"name|source|function|params|args|launches|reference\.function|problems\[0\]\.name"
+    r"name|source|function|args|launches|reference\.function|problems\[0\]\.name"
     r"|params\.\w+\.(min|max)|args\[\d\](\.fields\[\d\])?\.name|args\[[0-4]\]\.(dtype|role)"
     r"|args\[[04]\]\.shape|.*\.(of|box|tile|grid|block)"
 )

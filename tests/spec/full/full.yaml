@@ -32,15 +32,22 @@ args:
     fields:
       - {name: made, dtype: int32, role: in}
       - {name: gain, dtype: float32, value: [0.5, 2]}
+  - name: cells
+    shape: [8, 4]
+    role: in
+    fields: [{name: heat, dtype: T}, {name: kind, dtype: uint8, fill: ones}]
+    layout: {kind: [aos, soa], order: ji, read: auto}
 inputs: full.py:inputs
 queues:
   - {name: X, of: x, kind: streaming, tile: BLOCK, slots: SLOTS}
 launches:
   - {grid: [2], block: [BLOCK], cluster: [2], shared_bytes: 64, defines: {PASS: 1}}
-  - {grid: [1], block: [32], function: second, args: [y, work], repeat: 2}
+  - {grid: [1], block: [WIDTH], function: second, args: [y, work, cells], repeat: 2,
+     name: last, params: {WIDTH: [32, 64]}, reads: [cells], cache: [l1, shared]}
 
 reference: {function: full.py:reference, device: host, with: {order_of: 2}}
 compare: full.py:compare
 tolerance: {rtol: 1e-4, atol: 0, float16: {rtol: 1e-2, atol: 1e-3}}
 work: {flops: n, bytes: 4 * n}
 model: full.py:model
+decide_by: [n]
