@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from acta_ray.cluster import pacing, triage
@@ -46,6 +46,7 @@ class Campaign:
     ) -> None:
         self.goal, self.ledger, self.history = goal, ledger, ledger.history
         self._supply, self._on_change = supply, on_change
+        self._min_samples = search.min_samples
         self._allowance = goal.allowance(self.history)
         self._proposals = Proposals(search, supply.issue, self._allowance)
         for outcome in self.history.outcomes.values():
@@ -173,6 +174,9 @@ class Campaign:
         if room >= limit / 4 or proposals.queued < size:
             proposals.request(max(room, 1 - proposals.queued, 0))
         tickets = proposals.take(size)
+        if not tickets:  # a search that waits may have been asked before the latest results
+            proposals.request(1)
+            tickets = proposals.take(size)
         self._sent += len(tickets)
         return tickets
 
@@ -184,13 +188,15 @@ class Campaign:
         return bool(again)
 
     def _order(self, tickets: list[Ticket], is_finals: bool) -> Order:
+        order = Order(tuple(tickets), is_finals, self.ledger.best_ms, min_samples=self._min_samples)
         if not self.history.anchors:
-            return Order(tuple(tickets), is_finals, self.ledger.best_ms)
+            return order
         first = self.history.anchors[0]
         # The source of a build serves for any configuration.
         witnesses = tuple(Ticket(config, tickets[0].source) for config in self.ledger.witnesses())
-        best_ms = self.ledger.best_ms
-        return Order(tuple(tickets), is_finals, best_ms, witnesses, first.time_ms, first.worker)
+        return replace(
+            order, witnesses=witnesses, anchor_ms=first.time_ms, anchor_worker=first.worker
+        )
 
     def _finish(self, outcome: Outcome) -> None:
         self._tell(self.ledger.record(outcome))
@@ -198,7 +204,7 @@ class Campaign:
         self._on_change(self)
 
     def _tell(self, outcome: Outcome) -> None:
-        self._proposals.tell(outcome.params, self.history.score_ms(outcome), outcome.status.usable)
+        self._proposals.tell(self.history, outcome)
 
     def _triage(self) -> None:
         outcomes = self.history.outcomes

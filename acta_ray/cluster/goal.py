@@ -1,10 +1,12 @@
 """What a run of a sweep is to get done, given what its journal already holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from acta_ray.cluster.proposals import telling
 from acta_ray.measure.podium import leaders
 from acta_ray.records.config import Config
 from acta_ray.records.history import History
+from acta_ray.search.search import Search
 from acta_ray.spec.space import Space
 
 
@@ -21,8 +23,13 @@ class Goal:
     def allowance(self, history: History) -> int | None:
         if self.seconds is not None and history.elapsed_s >= self.seconds:
             return 0
-        done = sum(config in self.space for config in history.outcomes)
-        return None if self.planned is None else max(self.planned - done, 0)
+        return None if self.planned is None else max(self.planned - self._done(history), 0)
+
+    def given(self, search: Search, history: History) -> "Goal":
+        """With no more planned, if a search that ends by itself did so on these results."""
+        for outcome in history.outcomes.values() if search.waits else ():
+            telling(search, history, outcome)()
+        return replace(self, planned=self._done(history)) if search.has_ended() else self
 
     def unrun_guests(self, history: History) -> list[Config]:
         return [config for config in self.guests if config not in history.outcomes]
@@ -41,3 +48,6 @@ class Goal:
     def is_reached(self, history: History) -> bool:
         unfinished = self.unrun_guests(history) or self.entrants(history)
         return self.allowance(history) == 0 and not unfinished
+
+    def _done(self, history: History) -> int:
+        return sum(config in self.space for config in history.outcomes)

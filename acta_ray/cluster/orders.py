@@ -26,6 +26,7 @@ class Order:
     witnesses: tuple[Ticket, ...] = ()  # they passed before; the first is the anchor
     anchor_ms: float | None = None  # on the first GPU
     anchor_worker: str = ""
+    min_samples: int = 1  # before a member can be dropped
 
 
 @dataclass(frozen=True)

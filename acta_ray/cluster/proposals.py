@@ -3,10 +3,21 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from acta_ray.cluster.orders import Ticket
 from acta_ray.records.config import Config
+from acta_ray.records.history import History
+from acta_ray.records.outcome import Outcome
 from acta_ray.search.search import Search
+
+
+def telling(search: Search, history: History, outcome: Outcome) -> Callable[[], None]:
+    """The call that tells the search of this outcome, scored as of now."""
+    score_ms, launch_ms = history.score_ms(outcome), history.launch_scores_ms(outcome)
+    if outcome.status.usable and (score_ms is None or (search.needs_launch_ms and not launch_ms)):
+        return partial(search.skip, outcome.params)
+    return partial(search.tell, outcome.params, score_ms, launch_ms)
 
 
 class Proposals:
@@ -23,25 +34,26 @@ class Proposals:
         self._thread = ThreadPoolExecutor(1, "acta-search")
         self._asked: deque[tuple[int, Future[list[Ticket]]]] = deque()
         self._ready: deque[Ticket] = deque()
-        self._results: list[tuple[Config, float | None, bool]] = []
+        self._news: list[Callable[[], None]] = []  # for the search, with the next request
+        self._is_starved = False  # the search had too few, and waits for news
         self.learns = search.learns
 
     @property
     def queued(self) -> int:
         return len(self._ready) + sum(count for count, _ in self._asked)
 
-    def tell(self, config: Config, score_ms: float | None, usable: bool) -> None:
-        self._results.append((config, score_ms, usable))
+    def tell(self, history: History, outcome: Outcome) -> None:
+        self._news.append(telling(self._search, history, outcome))
 
     def request(self, count: int) -> None:
         """Asks for up to `count` more, without waiting for them."""
-        if count := self.spend(count):
-            results, self._results = self._results, []
-            self._asked.append((count, self._thread.submit(self._ask, results, count)))
+        if (self._news or not self._is_starved) and (count := self.spend(count)):
+            news, self._news, self._is_starved = self._news, [], False
+            self._asked.append((count, self._thread.submit(self._ask, news, count)))
 
     def push(self, configs: Sequence[Config]) -> None:
         """Puts configurations at the front, outside the budget. The search will not repeat them."""
-        self._results += [(config, None, True) for config in configs]
+        self._news += [partial(self._search.expect, config) for config in configs]
         self._ready.extendleft(reversed(self._issue(configs)))
 
     def spend(self, count: int) -> int:
@@ -74,13 +86,14 @@ class Proposals:
     def _collect(self) -> None:
         wanted, future = self._asked.popleft()
         self._ready += future.result()
-        if len(future.result()) < wanted:
+        lacking = wanted - len(future.result())
+        if self._search.waits:
+            self._is_starved = lacking > 0 and not self._asked
+            self._allowance = None if self._allowance is None else self._allowance + lacking
+        elif lacking:
             self._allowance = 0
 
-    def _ask(self, results: list[tuple[Config, float | None, bool]], count: int) -> list[Ticket]:
-        for config, score_ms, usable in results:
-            if usable and score_ms is None:
-                self._search.skip(config)
-            else:
-                self._search.tell(config, score_ms)
+    def _ask(self, news: list[Callable[[], None]], count: int) -> list[Ticket]:
+        for deliver in news:
+            deliver()
         return self._issue(self._search.ask(count))

@@ -62,7 +62,9 @@ class Worker:
                     self._check_health(runner, order, suspect=True)
                 return replace(report, finished=self._signed(entrants))
             best_ms = order.best_ms and order.best_ms * (self._scale or 1.0)
-            self._cohort = Cohort(runner, jobs, self._max_samples, best_ms, self._drops)
+            self._cohort = Cohort(
+                runner, jobs, self._max_samples, best_ms, self._drops, order.min_samples
+            )
         standing = self._cohort.step()
         self._note_health(standing.finished)
         finished, racing = self._signed(standing.finished), self._signed(standing.racing)

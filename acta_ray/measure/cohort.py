@@ -25,11 +25,12 @@ class Cohort:
         max_samples: int,
         best_ms: float | None,
         drops: bool = True,
+        min_samples: int = 1,
     ) -> None:
         """`jobs` is read as the first rung goes, so later members compile while it runs."""
         self._runner, self._best_ms, self._drops = runner, best_ms, drops
         self._members: Iterable[tuple[Any, Outcome]] = ((j, runner.verify(j)) for j in jobs)
-        self._rungs = rungs(max_samples)
+        self._rungs = rungs(max_samples, min_samples)
 
     def step(self) -> Standing:
         """Runs the next rung."""

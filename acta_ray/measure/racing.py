@@ -11,9 +11,10 @@ MARGINS = ((1, 1.25), (2, 1.08), (4, 1.04), (8, 1.02), (16, 1.01))
 be 20% slow; the fastest of several is seldom above the median that more would give."""
 
 
-def rungs(max_samples: int) -> list[int]:
+def rungs(max_samples: int, min_samples: int = 1) -> list[int]:
     """The number of samples that a configuration has after each rung: 1, 2, 4 and so on."""
-    return [2**rung for rung in range((max_samples - 1).bit_length())] + [max_samples]
+    first, end = (min_samples - 1).bit_length(), (max_samples - 1).bit_length()
+    return [2**rung for rung in range(first, end)] + [max_samples]
 
 
 def margin(samples: int) -> float:

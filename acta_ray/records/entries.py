@@ -25,6 +25,16 @@ class Header:
 
 
 @dataclass(frozen=True)
+class LaunchSite:
+    """One of a kernel's launches, and so one place in each sample."""
+
+    name: str
+    params: tuple[str, ...]  # all that can change its time
+    own: tuple[str, ...] = ()  # those that no other launch has
+    cache: str | None = None  # the one for its L1/shared split
+
+
+@dataclass(frozen=True)
 class Start:
     """One run of the command into the sweep's folder."""
 
@@ -35,6 +45,12 @@ class Start:
     pick: StoredConfig | None = None  # the model's
     settings: Mapping[str, Any] = field(default_factory=dict)
     slurm_job: str | None = None
+    sites: tuple[LaunchSite, ...] = ()
+
+
+@dataclass(frozen=True)
+class End:
+    """A search that ends by itself has done so. What the journal holds is all that was planned."""
 
 
 @dataclass(frozen=True)
@@ -71,4 +87,4 @@ class Tracked:
     run_id: str
 
 
-Entry = Header | Start | Outcome | Anchor | Retraction | Finals | Tracked
+Entry = Header | Start | End | Outcome | Anchor | Retraction | Finals | Tracked

@@ -1,9 +1,10 @@
 """What a journal's records add up to."""
 
-from dataclasses import dataclass, field
+import statistics
+from dataclasses import dataclass, field, replace
 
 from acta_ray.records.config import Config
-from acta_ray.records.entries import Anchor, Entry, Finals, Header, Retraction, Start, Tracked
+from acta_ray.records.entries import Anchor, End, Entry, Finals, Header, Retraction, Start, Tracked
 from acta_ray.records.outcome import Outcome
 
 
@@ -27,6 +28,8 @@ class History:
             case Start():
                 self.starts.append(entry)
                 self.log_at_start = len(self.log)
+            case End() if self.starts:
+                self.starts[-1] = replace(self.starts[-1], planned=len(self.outcomes))
             case Outcome():
                 self.log.append(entry)
                 self.outcomes[entry.params] = entry
@@ -54,6 +57,11 @@ class History:
         """What ranks it: its time as the first GPU would have measured it, or its prediction."""
         score = outcome.score_ms
         return None if score is None else score / self._scales.get(outcome.worker, 1.0)
+
+    def launch_scores_ms(self, outcome: Outcome) -> list[float]:
+        """Each launch's median, as the first GPU would have measured it."""
+        scale, launches = self._scales.get(outcome.worker, 1.0), outcome.launch_samples_ms
+        return [statistics.median(times) / scale for times in zip(*launches, strict=True)]
 
     def ranked(self) -> list[Outcome]:
         """Those that have a score, best first. One that is verified goes before one that is not."""

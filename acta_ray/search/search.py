@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.records.config import Config
 from acta_ray.search.exhaustive import Exhaustive
+from acta_ray.search.guided import MIN_SAMPLES, Guided
+from acta_ray.search.launches import Launches
 from acta_ray.search.random import Random
 from acta_ray.search.shortlist import Shortlist
 from acta_ray.search.strategy import Brief, History, Prior, Result, Strategy
@@ -18,6 +20,10 @@ from acta_ray.spec.space import Space
 
 _WHOLE = (int, np.integer)
 _REAL = (*_WHOLE, float, np.floating)
+
+
+def _is_time(time_ms: object) -> bool:
+    return isinstance(time_ms, _REAL) and bool(0 <= time_ms < math.inf)
 
 
 def _surrogate(brief: Brief) -> Strategy:
@@ -31,6 +37,7 @@ STRATEGIES: Mapping[str, Callable[[Brief], Strategy]] = {
     "exhaustive": Exhaustive,
     "random": Random,
     "shortlist": Shortlist,
+    "guided": Guided,
 }
 
 
@@ -40,6 +47,10 @@ class Search:
     `first` are proposed first, in order, if they are legal. `prior` is a model's predicted time
     in ms, or None where it has none. `warm` are the results of another sweep, on any scale.
     Neither is trusted further than the results told bear it out.
+
+    The rest serves `guided`. It deviates from `base`, in each combination of the parameters in
+    `shared`, and within `budget` keeps room to confirm what it predicts. `launches` gives, for
+    each of several that are timed apart, the parameters that can change its time.
     """
 
     def __init__(
@@ -52,6 +63,10 @@ class Search:
         prior: Prior | None = None,
         warm: Sequence[Result] = (),
         margin: float = Brief.margin,
+        base: Mapping[str, Any] | None = None,
+        shared: Sequence[str] = (),
+        launches: Launches | None = None,
+        budget: int | None = None,
     ) -> None:
         if not isinstance(space, Space):
             raise UsageError(f"a {type(space).__name__} is not a space; wrap it in acta_ray.Space")
@@ -60,13 +75,24 @@ class Search:
             raise UsageError(f"there is no strategy `{strategy}`; {hint}")
         if not isinstance(seed, _WHOLE):
             raise UsageError(f"the seed is {seed!r}; make it a whole number")
+        if budget is not None and not (isinstance(budget, _WHOLE) and budget > 0):
+            raise UsageError(f"the budget is {budget!r}; give a count of 1 or more, or None")
         space.require_some()
         self._space = space
         self._history = History()
-        self._first = deque(p for p in map(space.point, first) if p is not None)
+        origin = None if base is None else space.point(base)
+        self._first = deque(p for p in (*map(space.point, first), origin) if p is not None)
         rng = np.random.default_rng(int(seed) % 2**64)
-        self._strategy = STRATEGIES[strategy](Brief(space, rng, prior, warm, margin))
+        opening, launches = tuple(self._first), launches or {}
+        brief = Brief(space, rng, prior, warm, margin, opening, origin, launches, shared, budget)
+        self._strategy = STRATEGIES[strategy](brief)
         self.learns = self._strategy.learns
+        self.waits = isinstance(self._strategy, Guided)
+        """Whether it may have nothing to propose until what is pending is told, and ends itself."""
+        self.needs_launch_ms = self.waits and len(launches) > 1
+        self._launch_count = len(launches)
+        self.min_samples = MIN_SAMPLES if self.waits else 1
+        """What a time should rest on, however slow the configuration."""
         self.scope: list[Config] | None = None
         """All that it will ever propose, where that is less than the space."""
         if isinstance(self._strategy, Shortlist):
@@ -74,7 +100,10 @@ class Search:
             self.scope = [space.config(point) for point in points]
 
     def ask(self, count: int = 1) -> list[Config]:
-        """Configurations never asked or told before; fewer only when the space has run out."""
+        """Configurations never asked or told before; fewer only when the space has run out.
+
+        A search that `waits` has ended when it gives none, and none is pending.
+        """
         if not isinstance(count, _WHOLE) or count < 0:
             raise UsageError(f"cannot ask for {count!r} configurations; give a count of 0 or more")
         points: list[Point] = []
@@ -85,22 +114,50 @@ class Search:
             points += self._hand_out(self._strategy.propose(self._history, count - len(points)))
         return [self._space.config(point) for point in points]
 
-    def tell(self, config: Mapping[str, Any], time_ms: float | None) -> None:
+    def has_ended(self) -> bool:
+        """Whether a search that `waits` will propose nothing more."""
+        if not isinstance(self._strategy, Guided):
+            return False
+        self._strategy.catch_up(self._history)
+        return self._strategy.is_finished
+
+    def tell(
+        self,
+        config: Mapping[str, Any],
+        time_ms: float | None,
+        launch_ms: Sequence[float] | None = None,
+    ) -> None:
         """Records a time, or None for a failure, whether or not `config` was asked.
 
-        A second result replaces the first. One from outside the space is ignored.
+        A second result replaces the first. One from outside the space is ignored. With several
+        `launches`, a time comes with `launch_ms`: one for each, in order.
         """
-        if time_ms is not None and not (isinstance(time_ms, _REAL) and 0 <= time_ms < math.inf):
+        if time_ms is not None and not _is_time(time_ms):
             raise UsageError(
                 f"the time told for {dict(config)} is {time_ms!r}; "
                 "give a finite number of ms that is not negative, or None for a failure"
             )
+        parts: tuple[float, ...] = ()
+        if time_ms is not None and self.needs_launch_ms:
+            parts = tuple(launch_ms) if isinstance(launch_ms, Iterable) else ()
+            if len(parts) != self._launch_count or not all(map(_is_time, parts)):
+                raise UsageError(
+                    f"the launch times told for {dict(config)} are {launch_ms!r}; give launch_ms "
+                    f"a time in ms for each of the {self._launch_count} launches"
+                )
         if (point := self._settle(config)) is not None:
+            if parts:
+                self._history.launch_ms[point] = tuple(map(float, parts))
             self._history.results.append((point, None if time_ms is None else float(time_ms)))
 
     def skip(self, config: Mapping[str, Any]) -> None:
         """Marks `config` as done, with nothing learnt about its speed."""
         self._settle(config)
+
+    def expect(self, config: Mapping[str, Any]) -> None:
+        """Marks `config` as pending, though it was not asked, or has been told before."""
+        if (point := self._settle(config)) is not None:
+            self._hand_out([point])
 
     def _hand_out(self, points: list[Point]) -> list[Point]:
         self._history.taken.update(points)

@@ -46,6 +46,7 @@ class SearchSettings(Node):
     budget: Positive | None = None
     seconds: Limit | None = None
     margin: Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)] = 0.1
+    shared: Annotated[tuple[Text, ...], BeforeValidator(as_list)] | None = None
     start_from: Text | None = Field(None, alias="from")
 
     @field_validator("name")

@@ -20,6 +20,7 @@ from acta_ray.results.files import summary, write_results
 from acta_ray.results.freeze import KERNEL_FOLDER, freeze_kernel
 from acta_ray.results.standings import Standings
 from acta_ray.results.terminal import console, print_closing
+from acta_ray.search.search import Search
 from acta_ray.settings.request import Request
 from acta_ray.spec.usage import unused_parameters
 from acta_ray.sweep import folders
@@ -115,12 +116,13 @@ class _Run:
         subject, folder = self._sweep.subjects[name], self._sweep.folder / name
         settings, request = self._settings, self._sweep.request
         search = make_search(subject, settings, name)
-        goal = make_goal(subject, settings, guests, search.scope)
+        goal = make_goal(subject, settings, guests, search.scope, search.waits)
         with open_journal(folder, subject.header) as journal:
             history = journal.history
+            goal = goal.given(search, history)
             is_reached = goal.is_reached(history)
             if not guests:
-                self._announce(subject, folder, history, goal, is_reached)
+                self._announce(subject, folder, history, goal, search)
                 record_start(journal, subject, settings, goal)
                 described = {} if settings.replay else {"kernel": dict(request.document.raw)}
                 folders.write_settings(folder, {**settings.public(), **described})
@@ -136,12 +138,14 @@ class _Run:
         return standings
 
     def _announce(
-        self, subject: Subject, folder: Path, history: History, goal: Goal, is_reached: bool
+        self, subject: Subject, folder: Path, history: History, goal: Goal, search: Search
     ) -> None:
         header, census, say = subject.header, subject.space.census(), self._out.print
         place = f" on {header.gpu['name']}" if header.timing == "measured" and header.gpu else ""
         legal = f"{'' if census.exact else 'about '}{census.valid:,} legal configurations"
         share = f"{goal.planned:,} of {legal}" if goal.planned else legal
+        if search.waits and not search.has_ended():
+            share = f"at most {share}" if goal.planned else f"as many as it needs of {legal}"
         title = " ".join(filter(None, (header.kernel, Config(header.problem).label())))
         verb = "Replaying" if header.timing == "replayed" else "Tuning"
         say(f"{verb} {title}{place}: {self._settings.search.name} search, {share}.")
@@ -153,10 +157,10 @@ class _Run:
             say(f"The journal ended in half a line ({history.torn_bytes} bytes), which is dropped.")
         if history.outcomes:
             say(f"Resuming {folder}, which holds {len(history.outcomes):,} results.")
-        if is_reached:
-            say(
-                "Nothing is left to run. Raise the budget, widen the lists, or choose another out=."
-            )
+        if goal.is_reached(history):
+            is_spent = not search.waits or self._settings.search.budget or goal.seconds
+            more = "Raise the budget" if is_spent else "Go on with another search="
+            say(f"Nothing is left to run. {more}, widen the lists, or choose another out=.")
 
 
 def _parts(sweep: Prepared, standings: dict[str, Standings]) -> list[portfolio.Part]:

@@ -13,7 +13,7 @@ from acta_ray.cluster.ledger import Ledger
 from acta_ray.cluster.session import Session
 from acta_ray.errors import UsageError
 from acta_ray.records.config import Config
-from acta_ray.records.entries import Start
+from acta_ray.records.entries import End, Start
 from acta_ray.records.journal import JOURNAL, Journal
 from acta_ray.records.recorded import read_recorded
 from acta_ray.results.places import local_path
@@ -21,6 +21,7 @@ from acta_ray.results.progress import ProgressView
 from acta_ray.search.search import Search
 from acta_ray.settings.values import Settings
 from acta_ray.spec.space import Space
+from acta_ray.sweep.launches import launches_and_shared, sites_of
 from acta_ray.sweep.subject import Subject
 
 MAX_EARLIER_LEADERS = 8
@@ -31,13 +32,15 @@ def make_goal(
     settings: Settings,
     guests: Sequence[Config] = (),
     scope: Sequence[Config] | None = None,
+    ends_itself: bool = False,
 ) -> Goal:
     """`scope` is all that the search will propose, where that is less than the space."""
     space = Space.from_rows(scope) if scope else subject.space
     census, budget = space.census(), settings.search.budget
+    planned = min(filter(None, (budget, census.exact and census.valid)), default=None)
     return Goal(
         space,
-        min(filter(None, (budget, census.exact and census.valid)), default=None),
+        None if ends_itself and not budget else planned,
         settings.search.seconds,
         settings.measure.finalists,
         cohorts=settings.measure.scheduler != "asha",
@@ -51,6 +54,8 @@ def make_search(subject: Subject, settings: Settings, part: str = "") -> Search:
     warm = _earlier_results(subject, settings, part)
     timed = sorted((pair for pair in warm if pair[1]), key=lambda pair: pair[1] or 0)
     leaders = [config for config, _ in timed if config in subject.space][:MAX_EARLIER_LEADERS]
+    is_guided = settings.search.name == "guided"
+    launches, shared = launches_and_shared(subject, settings) if is_guided else ({}, [])
     return Search(
         subject.space,
         settings.seed,
@@ -59,6 +64,10 @@ def make_search(subject: Subject, settings: Settings, part: str = "") -> Search:
         prior=subject.predict_ms if subject.has_model else None,
         warm=warm,
         margin=settings.search.margin,
+        base=subject.baseline,
+        shared=shared,
+        launches=launches,
+        budget=settings.search.budget,
     )
 
 
@@ -93,6 +102,7 @@ def record_start(journal: Journal, subject: Subject, settings: Settings, goal: G
             subject.pick,
             settings.public(),
             os.environ.get("SLURM_JOB_ID"),
+            sites_of(subject, settings),
         )
     )
 
@@ -128,5 +138,7 @@ def pursue(
                 run_campaign(campaign, rig, slots, measure.scheduler, measure.max_samples)
             finally:
                 campaign.close()
+    if search.waits:
+        journal.append(End())
     if campaign.gave_up:
         out.print("Stopped early: every configuration tried fails to compile in the same place.")

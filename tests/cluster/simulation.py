@@ -19,7 +19,7 @@ from acta_ray.search.search import Search
 
 @dataclass
 class MadeUpGpu:
-    """Both rig and runner. `truth` gives a configuration's ms, or its failing Status."""
+    """Both rig and runner. `truth` gives ms, whole or by launch, or a failing Status."""
 
     label: str
     truth: object
@@ -51,8 +51,11 @@ class MadeUpGpu:
         return Outcome(config, truth if isinstance(truth, Status) else Status.OK, verify_s=1e-4)
 
     def sample(self, config, outcome, total):
-        time_ms, count = self.truth(config) * self.slowness, total - len(outcome.samples_ms)
-        fresh = [(time_ms * (1 + self.rng.gauss(0, self.noise)),) for _ in range(count)]
+        truth, count = self.truth(config), total - len(outcome.samples_ms)
+        parts_ms = [ms * self.slowness for ms in (truth if isinstance(truth, tuple) else [truth])]
+        fresh = [
+            tuple(ms * (1 + self.rng.gauss(0, self.noise)) for ms in parts_ms) for _ in range(count)
+        ]
         return replace(outcome, launch_samples_ms=(*outcome.launch_samples_ms, *fresh))
 
     def close(self):
@@ -66,7 +69,7 @@ class NoBuilding:
         return [Ticket(config, None) for config in configs]
 
 
-def simulate(folder, space, gpus, *, seed=0, loss=0.0, strategy="exhaustive", **goal):
+def simulate(folder, space, gpus, *, seed=0, loss=0.0, strategy="exhaustive", search=None, **goal):
     """`loss` is the chance that a step's worker dies and is replaced."""
     header = Header(FORMAT, "id", "made-up", Timing.MEASURED, tuple(space.params), {}, {})
     rng, names = random.Random(seed), map(str, itertools.count())
@@ -74,7 +77,8 @@ def simulate(folder, space, gpus, *, seed=0, loss=0.0, strategy="exhaustive", **
     with open_journal(folder, header) as journal:
         ledger = Ledger(journal, lambda config: None, anchors=True)
         wanted = Goal(space, **{"planned": len(space), **goal})
-        campaign = Campaign(wanted, Search(space, seed, strategy=strategy), ledger, NoBuilding())
+        search = search or Search(space, seed, strategy=strategy)
+        campaign = Campaign(wanted.given(search, journal.history), search, ledger, NoBuilding())
         while not campaign.is_over:
             if order := campaign.next_order(name := next(names), len(gpus)):
                 busy[name] = idle.pop(rng.randrange(len(idle)))

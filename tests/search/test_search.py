@@ -1,4 +1,4 @@
-"""What every strategy promises."""
+"""What every strategy promises that goes on until the space runs out."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from tests.support import MODEL_FREE_STRATEGIES
 
 PARAMS = {"A": [1, 2, 3, 8], "B": [-1, 0.5, 2], "T": ["x", "y", 4], "ON": [False, True], "K": 7}
 SPACE = Space(PARAMS, ["A * B <= 6", "ON or T != 'x'"])
-every_strategy = pytest.mark.parametrize("strategy", MODEL_FREE_STRATEGIES)
+every_strategy = pytest.mark.parametrize("strategy", ["surrogate", "exhaustive", "random"])
 answers = st.sampled_from([None, 0, 1e-9, 1.0, 1.0, 2.5, 1e30, "skip", "leave pending"])
 
 

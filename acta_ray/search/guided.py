@@ -1,0 +1,197 @@
+"""Prediction-guided profiling: time single deviations from a base, add them up, and confirm.
+
+The probes, the domains and the sums are those of Weber and Goesele's MATOG, 2016 (DOI
+10.1145/2916026.2916031). Confirming the leaders and starting again from the best are ours.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, product
+from typing import ClassVar
+
+import numpy as np
+
+from acta_ray.models.additive import Additive, fit, predict_ms
+from acta_ray.search.launches import Launch, arrange
+from acta_ray.search.strategy import Brief, History
+from acta_ray.search.survey import Answer, Probe, Steps, Survey
+from acta_ray.search.terrain import Terrain
+from acta_ray.spec.checks import Point
+from acta_ray.spec.points import as_points
+
+MIN_SAMPLES = 8
+"""Of every run, however slow: a prediction adds up the errors of several."""
+LEADERS = 8
+"""Confirmed in a round, for each launch."""
+LEADER_MARGIN = 0.05
+"""How far above the best time a prediction may lie, and still be worth a run."""
+MIN_GAIN = 0.01
+"""What a round must gain on its base, for another to follow."""
+MAX_BASES = 100
+"""Random configurations that are tried in search of one that works."""
+
+
+@dataclass(frozen=True)
+class Round:
+    base: Point
+    pick: Point  # predicted fastest
+    runs_to_predict: int  # these count from the search's start
+    runs_to_confirm: int
+
+
+class Guided:
+    """What it asks for follows from the seed and the answers alone, whatever their order.
+
+    So a resumed search goes through the same steps, and finds the early ones answered.
+    """
+
+    learns: ClassVar[bool] = False  # it waits for results, and so loses nothing by running ahead
+
+    def __init__(self, brief: Brief) -> None:
+        self._brief, self._terrain = brief, Terrain(brief.space)
+        self._launches = arrange(brief.space, brief.launches, brief.shared)
+        self._seed = int(brief.rng.integers(2**63))
+        self._told: dict[Point, Answer] = {}
+        self._results_read = 0
+        self._begin()
+
+    def propose(self, history: History, count: int) -> list[Point]:
+        self.catch_up(history)
+        points: list[Point] = []
+        while self._unsent and len(points) < count:
+            if (point := self._unsent.popleft()) not in history.taken:
+                points.append(point)
+        return points
+
+    def catch_up(self, history: History) -> None:
+        """Takes every step that the results allow."""
+        is_whole = len(self._launches) == 1
+        news = history.results[self._results_read :]
+        self._results_read = len(history.results)
+        for point, time_ms in news:
+            times_ms = (time_ms or 0.0,) if is_whole else history.launch_ms.get(point, ())
+            self._told[point] = None if time_ms is None else times_ms
+        used = self._survey.answers
+        if any(p in used and bool(used[p]) != bool(self._told[p]) for p, _ in news):
+            self._begin()  # a failure was taken back, or a success
+        while not self.is_finished and all(
+            point in history.taken and point not in history.pending for point in self._batch
+        ):
+            self._step({point: self._told.get(point, ()) for point in self._batch})
+
+    def _begin(self) -> None:
+        self._survey = Survey(self._launches, self._terrain.is_legal)
+        self.rounds: list[Round] = []
+        self._steps = self._plan()
+        self._step(None)
+
+    def _step(self, answers: Mapping[Point, Answer] | None) -> None:
+        try:
+            self._batch = next(self._steps) if answers is None else self._steps.send(answers)
+        except StopIteration:
+            self._batch = []
+        self._unsent, self.is_finished = deque(self._batch), not self._batch
+
+    def _plan(self) -> Steps:
+        survey, budget = self._survey, self._brief.budget or math.inf
+        survey.limit = budget
+        yield from self._find_base()
+        if not (working := survey.working()):
+            return
+        declared = self._brief.base
+        base = (
+            declared
+            if declared is not None and declared in working
+            else min(working, key=survey.total_ms)
+        )
+        launches = self._launches
+        while True:
+            yield from self._round(launches, base, budget)
+            best = min(survey.working(), key=survey.total_ms)
+            if survey.total_ms(best) >= (1 - MIN_GAIN) * survey.total_ms(base):
+                return
+            # The domains have been compared. From here on their parameters deviate like others.
+            base, launches = best, [replace(launch, shared=()) for launch in launches]
+
+    def _find_base(self) -> Steps:
+        brief, terrain, survey = self._brief, self._terrain, self._survey
+        yield from survey.run(brief.first)
+        if (
+            not survey.working()
+            and (middle := terrain.nearest(terrain.middle(), (), ())) is not None
+        ):
+            yield from survey.run([middle])
+        if survey.working():
+            return
+        others = islice(brief.space.points.shuffled(np.random.default_rng(self._seed)), MAX_BASES)
+        while not survey.working() and (some := list(islice(others, max(len(survey.answers), 1)))):
+            yield from survey.run(some)
+
+    def _round(self, launches: Sequence[Launch], base: Point, budget: float) -> Steps:
+        survey = self._survey
+        # A short budget cuts the probes, and keeps some runs for what they predict.
+        survey.limit = budget - math.ceil(min(LEADERS, (budget - len(survey.answers)) / 4))
+        origins = [origin for launch in launches for origin in self._origins(launch, base)]
+        yield from survey.probe(origins)
+        spares = {o: list(self._deviations(o, 1)) for o in origins if not survey.works(o)}
+        yield from survey.probe(spare for some in spares.values() for spare in some)
+        origins = [min([o, *spares.get(o, ())], key=self._standing) for o in origins]
+        domains = [[o, *self._deviations(o)] for o in origins if survey.works(o)]
+        yield from survey.probe(probe for domain in domains for probe in domain)
+        survey.limit = budget
+        if survey.total_ms(base) < math.inf:
+            yield from self._confirm([self._fit(launch, domains) for launch in launches], base)
+
+    def _standing(self, probe: Probe) -> tuple[bool, float]:
+        return not self._survey.works(probe), self._survey.launch_ms(probe)
+
+    def _origins(self, launch: Launch, base: Point) -> Iterator[Probe]:
+        """The base in each of the launch's domains, its own first."""
+        lists = ([base[at], *range(self._terrain.sizes[at])] for at in launch.shared)
+        for values in product(*map(dict.fromkeys, lists)):
+            yield from self._moved(launch, base, dict(zip(launch.shared, values, strict=True)))
+
+    def _deviations(self, origin: Probe, each: int | None = None) -> Iterator[Probe]:
+        """Those of the common parameters come first, so that launches meet on the same runs."""
+        launch, point = origin.launch, origin.point
+        for at in dict.fromkeys((*launch.common, *launch.reads)):
+            if at not in launch.shared:
+                values = self._terrain.other_values(at, point[at])
+                moves = (self._moved(launch, point, {at: value}) for value in values)
+                yield from islice((probe for move in moves for probe in move), each)
+
+    def _moved(self, launch: Launch, point: Point, values: Mapping[int, int]) -> Iterator[Probe]:
+        """With these values, and whatever else must change to make it legal, if any will."""
+        wanted = tuple(values.get(at, value) for at, value in enumerate(point))
+        legal = self._terrain.nearest(wanted, {*values, *launch.shared}, launch.reads)
+        if legal is not None:
+            yield Probe(launch, legal)
+
+    def _fit(self, launch: Launch, domains: Iterable[Sequence[Probe]]) -> Additive:
+        timed = [
+            {p.point: ms for p in domain if (ms := self._survey.launch_ms(p)) < math.inf}
+            for domain in domains
+            if domain[0].launch == launch
+        ]
+        return fit(list(filter(None, timed)), {at: self._terrain.sizes[at] for at in launch.reads})
+
+    def _confirm(self, models: Sequence[Additive], base: Point) -> Steps:
+        survey, runs, budget = self._survey, len(self._survey.answers), self._survey.limit
+        rows = self._terrain.fastest(models)
+        best_ms = min(map(survey.total_ms, survey.working()))
+        hopeful = predict_ms(models, rows) <= best_ms * (1 + LEADER_MARGIN)
+        leaders = list(as_points(rows[hopeful]))
+        news: list[dict[Point, Probe]] = [{} for _ in self._launches]
+        probes = []
+        for probe in (Probe(launch, point) for point in leaders for launch in self._launches):
+            own = news[probe.launch.number]
+            if len(own) < LEADERS and probe.key[1] not in own and not survey.works(probe):
+                own[probe.key[1]] = probe
+                probes.append(probe)
+        survey.limit = max(budget - (len(self._launches) > 1), min(runs + 1, budget))
+        yield from survey.probe(probes, whole=leaders[:1])
+        survey.limit = budget
+        yield from survey.run([survey.assembled()])
+        self.rounds.append(Round(base, next(iter(leaders), base), runs, len(survey.answers)))

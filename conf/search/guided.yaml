@@ -1,0 +1,5 @@
+name: guided
+shared: null  # the parameters whose combinations are probed apart; by default the L1/shared splits
+budget: null  # it ends by itself
+seconds: null
+from: null
