@@ -42,6 +42,15 @@ def entry(standings: Standings, outcome: Outcome) -> dict[str, Any]:
     return described
 
 
+def _best(standings: Standings, best: Outcome) -> dict[str, Any]:
+    launches = [
+        {"name": launch.name, "params": dict(launch.params)}
+        | ({} if launch.time_ms is None else {"time_ms": launch.time_ms})
+        for launch in standings.launches(best)
+    ]
+    return entry(standings, best) | ({"launches": launches} if launches else {})
+
+
 def summary(standings: Standings) -> dict[str, Any]:
     header, history = standings.header, standings.history
     baseline, pick = standings.yardstick("baseline"), standings.yardstick("pick")
@@ -50,7 +59,7 @@ def summary(standings: Standings) -> dict[str, Any]:
         "problem": dict(header.problem),
         "gpu": standings.gpu_name or None,
         "timing": header.timing.value,
-        "best": entry(standings, standings.best) if standings.best else None,
+        "best": _best(standings, standings.best) if standings.best else None,
         "ties": [entry(standings, outcome) for outcome in standings.podium[1:]],
         "baseline": baseline
         and {**entry(standings, baseline), "speedup": standings.times_best(baseline)},

@@ -1,7 +1,8 @@
 """The table of a sweep, its winner and its ties."""
 
+import statistics
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,13 @@ def rates(outcome: Outcome) -> dict[str, float]:
     if score and outcome.flops:
         figures[f"{prefix}tflops"] = outcome.flops / score / 1e9
     return {name: value for name, value in figures.items() if value and outcome.status.usable}
+
+
+@dataclass(frozen=True)
+class LaunchResult:
+    name: str
+    params: Config  # its own
+    time_ms: float | None  # a model predicts only the sum of all
 
 
 class Standings:
@@ -65,6 +73,19 @@ class Standings:
     def score_ms(self, outcome: Outcome) -> float | None:
         """Comparable across the sweep's GPUs."""
         return self.history.score_ms(self.finalists.get(outcome.params, outcome))
+
+    def launches(self, outcome: Outcome) -> list[LaunchResult]:
+        """Empty unless the kernel has several. Each time is a median, so they may not add up."""
+        sites = self.history.starts[-1].sites if self.history.starts else ()
+        times_ms = dict(
+            enumerate(map(statistics.median, zip(*outcome.launch_samples_ms, strict=True)))
+        )
+        return [
+            LaunchResult(
+                site.name, Config({n: outcome.params[n] for n in site.own}), times_ms.get(at)
+            )
+            for at, site in enumerate(sites if len(sites) > 1 else ())
+        ]
 
     @cached_property
     def gpu(self) -> Gpu | None:

@@ -54,6 +54,7 @@ def print_closing(out: Console, standings: Standings) -> None:
     if standings.best:
         print_table(out, _leaders(standings))
         _print_winner(out, standings, standings.best)
+        _print_launches(out, standings, standings.best)
     elif standings.any_usable:
         out.print(
             "No winner: nothing was timed, and the kernel has no model. A GPU will rank them."
@@ -111,6 +112,20 @@ def _print_winner(out: Console, standings: Standings, best: Outcome) -> None:
     if pick := standings.yardstick("pick"):
         gap = standings.times_best(pick) - 1
         out.print(f"  The model's pick is {gap:+.2%} from it: {pick.params.label()}")
+
+
+def _print_launches(out: Console, standings: Standings, best: Outcome) -> None:
+    launches = standings.launches(best)
+    if not any(launch.time_ms or launch.params for launch in launches):
+        return
+    total_ms = sum(launch.time_ms or 0 for launch in launches)
+    table = plain_table("launch", f"{standings.header.timing} ms", "share", "its own values")
+    for launch in launches:
+        time_ms = launch.time_ms
+        figures = (f"{time_ms:.4g}", f"{time_ms / total_ms:.0%}") if time_ms else ("", "")
+        table.add_row(launch.name, *figures, launch.params.label())
+    out.print()
+    print_table(out, without_empty_columns(table))
 
 
 def print_causes(out: Console, standings: Standings) -> None:

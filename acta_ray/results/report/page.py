@@ -42,6 +42,7 @@ def sweep_page(standings: Standings) -> str:
         best=best,
         rates={name.removeprefix("predicted_"): value for name, value in figures},
         peak=share_of_peak(standings, best) if best else {},
+        launches=standings.launches(best) if best else [],
         leaders=leaders,
         interval_range=(min(ends), max(ends)) if ends else None,
         varied=[name for name in standings.header.params if name in {e.name for e in found}],
