@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, product
 from typing import ClassVar
 
@@ -135,9 +136,11 @@ class Guided:
         survey.limit = budget - math.ceil(min(LEADERS, (budget - len(survey.answers)) / 4))
         origins = [origin for launch in launches for origin in self._origins(launch, base)]
         yield from survey.probe(origins)
-        spares = {o: list(self._deviations(o, 1)) for o in origins if not survey.works(o)}
-        yield from survey.probe(spare for some in spares.values() for spare in some)
-        origins = [min([o, *spares.get(o, ())], key=self._standing) for o in origins]
+        # Where the base fails in a domain, a point that works there stands in for it.
+        for stand_ins in (partial(self._deviations, each=1), self._deviations, self._opposite):
+            spares = {o: list(stand_ins(o)) for o in origins if not survey.works(o)}
+            yield from survey.probe(spare for some in spares.values() for spare in some)
+            origins = [min([o, *spares.get(o, ())], key=self._standing) for o in origins]
         domains = [[o, *self._deviations(o)] for o in origins if survey.works(o)]
         yield from survey.probe(probe for domain in domains for probe in domain)
         survey.limit = budget
@@ -161,6 +164,13 @@ class Guided:
                 values = self._terrain.other_values(at, point[at])
                 moves = (self._moved(launch, point, {at: value}) for value in values)
                 yield from islice((probe for move in moves for probe in move), each)
+
+    def _opposite(self, origin: Probe) -> Iterator[Probe]:
+        """In the same domain, with another value of every parameter."""
+        launch, point = origin.launch, origin.point
+        others = {at: self._terrain.other_values(at, point[at]) for at in launch.reads}
+        values = {at: some[0] for at, some in others.items() if some and at not in launch.shared}
+        return self._moved(launch, point, values)
 
     def _moved(self, launch: Launch, point: Point, values: Mapping[int, int]) -> Iterator[Probe]:
         """With these values, and whatever else must change to make it legal, if any will."""

@@ -42,7 +42,8 @@ def full_names(names: Sequence[str], launches: Launches, params: Collection[str]
     for name in [names] if isinstance(names, str) else names:
         meant = [n for n in (name, *(f"{launch}_{name}" for launch in launches)) if n in params]
         if not meant:
-            hint = spelling_hint(str(name), params)
+            bare = [n.removeprefix(f"{launch}_") for launch in launches for n in params]
+            hint = spelling_hint(str(name), dict.fromkeys([*params, *bare]))
             raise UsageError(f"search.shared: `{name}` is not a parameter; {hint}")
         found += meant
     return found

@@ -49,4 +49,4 @@ class Strategy(Protocol):
     learns: ClassVar[bool]
 
     def propose(self, history: History, count: int) -> list[Point]:
-        """Distinct legal points that are not taken; fewer than `count` if it has no more, as yet."""
+        """Distinct legal points that are not taken; fewer than `count` if it has no more now."""

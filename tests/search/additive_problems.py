@@ -8,7 +8,7 @@ from acta_ray.spec.space import Space
 
 
 class Problem:
-    """Global parameters couple the launches. A failure is one launch's, at one value in a domain."""
+    """Global parameters couple the launches. A failure is of one value in a launch's domain."""
 
     def __init__(self, seed, failures=False, constraints=False):
         rng = random.Random(seed)

@@ -203,6 +203,26 @@ def test_the_choice_ranks_as_brute_force_does(seed):
     assert predict_ms(launches, chosen[:10]) == pytest.approx(expected[np.isfinite(expected)])
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_it_ends_and_repeats_nothing_whatever_it_is_told(seed):
+    rng, problem = random.Random(seed), Problem(seed, constraints=True)
+    rows = Space.from_rows(rng.sample(list(problem.space), len(problem.space) // 2 + 1))
+    space = rng.choice([problem.space, rows, Space({}), Space({"A": 1})])
+    is_whole = len(space.params) < 2 or rng.random() < 0.3
+    options = {} if is_whole else {"launches": problem.launches, "shared": problem.shared}
+    wild, runs = search(space, budget=rng.choice([None, 4, 20]), **options), []
+    while batch := wild.ask(rng.randint(1, 5)):
+        runs += batch
+        for config in batch:
+            parts_ms = rng.choices([0, 1e-9, 1.0, 2.5, 1e30], k=len(problem.launches))
+            if rng.random() < 0.1:
+                wild.skip(config)
+            else:
+                wild.tell(config, sum(parts_ms) if rng.random() < 0.7 else None, parts_ms)
+    assert wild.has_ended() and runs
+    assert len(set(runs)) == len(runs) and all(config in space for config in runs)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_resumed_search_takes_the_same_course(seed):
     problem, rng = Problem(seed, failures=True, constraints=True), random.Random(seed)
@@ -218,6 +238,7 @@ def test_a_resumed_search_takes_the_same_course(seed):
     ("space", "options", "message"),
     [
         (CUBE, {"shared": ["a"]}, "search.shared: `a` is not a parameter; did you mean A"),
+        (PAIR, {"shared": ["x"], "launches": PAIR_LAUNCHES}, "did you mean X"),
         (CUBE, {"launches": {"one": ["Z"]}}, "launches: `Z` is not a parameter"),
         (CUBE, {"launches": [["A"], ["B"]]}, "give each one's list of parameters"),
         (CUBE, {"budget": 0}, "1 or more"),
