@@ -21,7 +21,7 @@ class Terrain:
     def __init__(self, space: Space) -> None:
         self._space, self._points = space, space.points
         self._ranks = [_ranks(values) for values in space.params.values()]
-        self._conditions = [(check.positions, partial(_holds, check)) for check in space._checks]
+        self._conditions = [(check.positions, partial(_holds, check)) for check in space.checks]
         self.sizes = [len(values) for values in space.params.values()]
 
     def is_legal(self, point: Point) -> bool:

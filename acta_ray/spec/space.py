@@ -50,7 +50,7 @@ class Space:
         self._adopt({name: parameter_values(raw, f"params.{name}") for name, raw in params.items()})
         written = [constraints] if isinstance(constraints, str | Expr) else constraints
         own = [_as_rule(constraint, list(params), constants or {}) for constraint in written]
-        self._checks = [Check(rule, self.params) for rule in (*own, *rules)]
+        self.checks = [Check(rule, self.params) for rule in (*own, *rules)]
         self._given: GivenPoints | None = None
 
     @classmethod
@@ -119,7 +119,7 @@ class Space:
             count = self._given.count
             return Census(self.size, count, True, ((_NOT_A_ROW, self.size - count),))
         valid, removed = self._ruled.tally
-        counts = [(check.rule.name, removed.get(check, 0)) for check in self._checks]
+        counts = [(check.rule.name, removed.get(check, 0)) for check in self.checks]
         if faults := self.size - valid - sum(removed.values()):
             counts.append(("a rule cannot be evaluated", faults))
         return Census(self.size, valid, self._ruled.exact, tuple(counts))
@@ -162,12 +162,12 @@ class Space:
     @cached_property
     def _applied(self) -> list[Check]:
         """The checks in the order of application, so that reasons agree with the census."""
-        constant = [check for check in self._checks if not check.positions]
-        return constant + [c for _, ready in schedule(self._sizes, self._checks) for c in ready]
+        constant = [check for check in self.checks if not check.positions]
+        return constant + [c for _, ready in schedule(self._sizes, self.checks) for c in ready]
 
     @cached_property
     def _ruled(self) -> RuledPoints:
-        points = RuledPoints(self._sizes, self._checks)
+        points = RuledPoints(self._sizes, self.checks)
         if (faulty := points.faulty()) is not None:
             raise UsageError(f"{self._reason(faulty)}, or exclude those values with a constraint")
         return points
@@ -197,13 +197,13 @@ class Space:
         diagram, removed = self._ruled.diagram, self._ruled.tally[1]
         if diagram.count:
             return [check for check in diagram.loose if removed[check]]
-        guilty = [check for check in self._checks if removed.get(check)]
+        guilty = [check for check in self.checks if removed.get(check)]
         for check in list(guilty):
             others = [other for other in guilty if other is not check]
             without = Diagram(self._sizes, others)
             if not without.count and without.faulty is None:
                 guilty = others
-        return guilty or self._checks
+        return guilty or self.checks
 
 
 def _as_rule(constraint: str | Expr, params: list[str], constants: Mapping[str, Any]) -> Rule:
