@@ -7,12 +7,13 @@ from pathlib import Path
 from acta_ray.cli.options import add_places, places
 from acta_ray.errors import UsageError
 
-HELP = "Write sweeps as a C++ header, JSON, T4, or a bundle for acta_ray.load."
+FORMATS = ("header", "json", "t4", "decisions", "bundle")
+HELP = "Write sweeps as a C++ header, JSON, T4, decision models, or a bundle for acta_ray.load."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_places(parser)
-    parser.add_argument("--format", required=True, choices=("header", "json", "t4", "bundle"))
+    parser.add_argument("--format", required=True, choices=FORMATS)
     parser.add_argument(
         "-o", "--output", type=Path, metavar="PATH", help="by default, standard output"
     )
@@ -20,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from acta_ray.records.journal import read_journal
-    from acta_ray.results.exports import json_text, t4_text
+    from acta_ray.results.decisions import families
+    from acta_ray.results.exports import decisions_export, json_text, t4_text
     from acta_ray.results.header import header_text
     from acta_ray.results.standings import Standings
 
@@ -30,12 +32,18 @@ def run(args: argparse.Namespace) -> int:
     try:
         if args.format == "bundle":
             from acta_ray.lookup.bundle import write_bundle
-            from acta_ray.lookup.tuned import read_tuned
+            from acta_ray.lookup.tuned import read_sweeps
 
-            write_bundle([read_tuned(folder) for folder in folders.values()], args.output)
+            write_bundle(read_sweeps(list(folders.values()), validate=True), args.output)
             return 0
         sweeps = {name: Standings(read_journal(folder)) for name, folder in folders.items()}
-        text = {"header": header_text, "json": json_text, "t4": t4_text}[args.format](sweeps)
+        by_folder = {folders[name]: standings for name, standings in sweeps.items()}
+        if args.format == "header":
+            text = header_text(sweeps, families(by_folder))
+        elif args.format == "decisions":
+            text = decisions_export(by_folder)
+        else:
+            text = {"json": json_text, "t4": t4_text}[args.format](sweeps)
         if args.output:
             args.output.parent.mkdir(parents=True, exist_ok=True)
             args.output.write_text(text, encoding="utf-8")

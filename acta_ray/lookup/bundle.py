@@ -18,11 +18,13 @@ from acta_ray.documents import read_bytes
 from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.hardware.tma import TensorMap
-from acta_ray.lookup.tuned import Entrant, Tuned
+from acta_ray.lookup.tuned import Entrant, Tuned, with_decisions
 from acta_ray.records.config import Config
 from acta_ray.records.outcome import Failure, Timing
+from acta_ray.results.decisions import restored, stored
 from acta_ray.results.freeze import KERNEL_FOLDER, frozen_files, thaw_kernel
 from acta_ray.spec import plan as plans
+from acta_ray.spec import storage
 from acta_ray.spec.dtypes import dtype_of
 from acta_ray.spec.functions import UserFunction
 from acta_ray.spec.planner import plan
@@ -30,10 +32,14 @@ from acta_ray.spec.pragmas import Jam
 
 MANIFEST = "bundle.json"
 FORMAT = 1
-_PLAN_TYPES = (plans.Plan, plans.PlannedLaunch, plans.Unit, plans.Buffer, TensorMap, Jam)
-_ARGUMENT_TYPES = (plans.Pointer, plans.Scalar, plans.Struct, plans.MapArgument)
-_TYPES = {
-    t.__name__: t for t in (*_PLAN_TYPES, *_ARGUMENT_TYPES, Binary, Constant, Entry, Parameter)
+_PLAN_TYPES = [
+    member
+    for module in (plans, storage)
+    for member in vars(module).values()
+    if isinstance(member, type) and is_dataclass(member) and member.__module__ == module.__name__
+]
+_TYPES: dict[str, Any] = {
+    t.__name__: t for t in (*_PLAN_TYPES, TensorMap, Jam, Binary, Constant, Entry, Parameter)
 }
 
 
@@ -45,7 +51,10 @@ def write_bundle(sweeps: Sequence[Tuned], folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder) as temporary:
         draft = Path(temporary)
         described = [_write_sweep(tuned, draft, number) for number, tuned in enumerate(sweeps)]
-        (draft / MANIFEST).write_text(json.dumps({"format": FORMAT, "sweeps": described}) + "\n")
+        manifest = {"format": FORMAT, "sweeps": described}
+        if models := {id(t.decisions): t.decisions for t in sweeps if t.decisions}:
+            manifest["decisions"] = stored(models.values())
+        (draft / MANIFEST).write_text(json.dumps(manifest) + "\n")
         for name in ("sweeps", "cubins"):
             shutil.rmtree(folder / name, ignore_errors=True)
         for name in ("sweeps", "cubins", MANIFEST):
@@ -91,7 +100,8 @@ def read_bundle(folder: Path) -> list[Tuned]:
         manifest = json.loads(read_bytes(path))
         if manifest["format"] > FORMAT:
             raise UsageError(f"{path}: format {manifest['format']} is too new; upgrade acta")
-        return [_read_sweep(one, folder, number) for number, one in enumerate(manifest["sweeps"])]
+        sweeps = [_read_sweep(one, folder, number) for number, one in enumerate(manifest["sweeps"])]
+        return with_decisions(sweeps, restored(manifest.get("decisions", stored([])), path))
     except UsageError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

@@ -4,7 +4,6 @@ import threading
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from os import PathLike
 from typing import Any, Literal
 
 from acta_ray.compiler.binary import Binary
@@ -12,18 +11,17 @@ from acta_ray.compiler.fit import require_launchable
 from acta_ray.compiler.nvrtc import Code, compile_unit, toolchain
 from acta_ray.errors import SweepError, UsageError
 from acta_ray.hardware.gpu import Gpu, table_gpu
-from acta_ray.lookup.bundle import MANIFEST, read_bundle
 from acta_ray.lookup.inference import infer_problem
 from acta_ray.lookup.launching import Launchable, misfit
 from acta_ray.lookup.runtime import EmulatedRuntime, Runtime
 from acta_ray.lookup.selection import Match, candidates
 from acta_ray.lookup.signature import Call, Signature
-from acta_ray.lookup.tuned import Tuned, read_tuned
+from acta_ray.lookup.sources import read_places
+from acta_ray.lookup.tuned import Tuned
 from acta_ray.lookup.views import HOST, stream_handle, torch_stream
 from acta_ray.measure.inputs import filled
-from acta_ray.records.journal import sweep_folders
 from acta_ray.records.outcome import Failure
-from acta_ray.results.places import Place, local_path
+from acta_ray.results.places import Place
 from acta_ray.spec.plan import Buffer, Plan, Unit
 from acta_ray.spec.planner import plan
 
@@ -41,22 +39,15 @@ def load(
 ) -> "TunedKernel":
     """A callable that launches the best known configuration for its arguments. It starts no Ray.
 
-    Each place is a sweep's folder, a bundle, or an MLflow run in `tracking_uri`. `device="dry"`
-    runs on NumPy arrays in the host emulator, as if on `gpu`: by default, the first sweep's.
+    Each place is a sweep's folder, a bundle, an MLflow run in `tracking_uri`, or a file of
+    decision models for the others. `device="dry"` runs on NumPy arrays in the host emulator, as
+    if on `gpu`: by default, the first sweep's.
     """
     if device not in ("cuda", "dry"):
         raise UsageError(f'device: {device!r} is not a choice; write "cuda" or "dry"')
     if gpu and device == "cuda":
         raise UsageError('gpu: a launch takes the current GPU; remove it, or add device="dry"')
-    sweeps: list[Tuned] = []
-    for group in places:
-        for place in [group] if isinstance(group, str | PathLike) else group:
-            path = local_path(place, tracking_uri)
-            is_bundle = (path / MANIFEST).is_file()
-            sweeps += read_bundle(path) if is_bundle else map(read_tuned, sweep_folders(path))
-    if not any(tuned.usable for tuned in sweeps):
-        where = ", ".join(str(tuned.folder) for tuned in sweeps) or "load()"
-        raise UsageError(f"{where}: no configuration is usable; name a sweep that has one")
+    sweeps = read_places(places, tracking_uri)
     if device == "dry":
         return TunedKernel(sweeps, EmulatedRuntime(table_gpu(gpu) if gpu else sweeps[0].gpu))
     from acta_ray.devices.streams import StreamRuntime

@@ -1,17 +1,19 @@
 """What one sweep contributes to a lookup."""
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from acta_ray.compiler.binary import Binary
 from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import Gpu
+from acta_ray.models.decision import Decisions
 from acta_ray.records.config import Config
 from acta_ray.records.journal import read_journal
 from acta_ray.records.outcome import Status, Timing
+from acta_ray.results.decisions import families
 from acta_ray.results.freeze import DESCRIPTION, KERNEL_FOLDER, thaw_kernel
 from acta_ray.results.standings import Standings
 from acta_ray.spec.kernel import Kernel
@@ -36,10 +38,37 @@ class Tuned:
     # A bundle's: the winner's plan, and its binaries for `gpu`.
     plan: Plan | None = None
     binaries: Mapping[Unit, Binary] = field(default_factory=dict)
+    decisions: Decisions | None = None  # shared with the sweeps of the kernel's other sizes
+
+    def is_served_by(self, model: Decisions) -> bool:
+        kernel, problem = self.kernel, self.kernel.problem
+        return (
+            (model.kernel, model.gpu, model.timing) == (kernel.name, self.gpu.name, self.timing)
+            and set(model.params) == set(kernel.description.params)
+            and {*model.keys, *model.given} == set(problem)
+            and all(problem[key] == value for key, value in model.given.items())
+        )
+
+
+def with_decisions(sweeps: Sequence[Tuned], models: Sequence[Decisions]) -> list[Tuned]:
+    return [
+        replace(tuned, decisions=next(filter(tuned.is_served_by, models), tuned.decisions))
+        for tuned in sweeps
+    ]
+
+
+def read_sweeps(folders: Sequence[Path], validate: bool = False) -> list[Tuned]:
+    """With the decision models that they give together, which are learned from their journals."""
+    read = {folder: Standings(read_journal(folder)) for folder in folders}
+    sweeps = [_tuned(folder, read[folder]) for folder in folders]
+    return with_decisions(sweeps, [f.validated if validate else f.model for f in families(read)])
 
 
 def read_tuned(folder: Path) -> Tuned:
-    standings = Standings(read_journal(folder))
+    return _tuned(folder, Standings(read_journal(folder)))
+
+
+def _tuned(folder: Path, standings: Standings) -> Tuned:
     header, starts = standings.header, standings.history.starts
     if not (folder / KERNEL_FOLDER / DESCRIPTION).is_file() or not standings.gpu:
         mend = "name a sweep of the kernel itself"

@@ -1,11 +1,13 @@
-"""Sweeps as JSON, and in the T4 format that other tuners read."""
+"""Sweeps as JSON, as decision models, and in the T4 format that other tuners read."""
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from acta_ray.errors import UsageError
 from acta_ray.records.outcome import Outcome, Status
+from acta_ray.results.decisions import decisions_text, families
 from acta_ray.results.files import entry, summary
 from acta_ray.results.standings import Standings, rates
 
@@ -32,6 +34,16 @@ def json_text(sweeps: Mapping[str, Standings]) -> str:
 
     described = [{"sweep": n, **summary(s), "results": results(s)} for n, s in sweeps.items()]
     return json.dumps({"format": JSON_FORMAT, "sweeps": described}, indent=2) + "\n"
+
+
+def decisions_export(sweeps: Mapping[Path, Standings]) -> str:
+    if not (found := families(sweeps)):
+        raise UsageError(
+            "--format decisions: these sweeps give no model; name sweeps of two problems or more, "
+            "on one GPU and all timed or all predicted, of a kernel that has laid-out arrays or "
+            "`decide_by`"
+        )
+    return decisions_text(family.validated for family in found)
 
 
 def t4_text(sweeps: Mapping[str, Standings]) -> str:

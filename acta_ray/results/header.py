@@ -9,6 +9,8 @@ from typing import Any
 
 from acta_ray.errors import UsageError
 from acta_ray.records.config import Value
+from acta_ray.results.decisions import Family
+from acta_ray.results.header_decisions import arithmetic
 from acta_ray.results.standings import Standings
 
 _RESERVED = frozenset(
@@ -27,7 +29,7 @@ _RESERVED = frozenset(
 )
 
 
-def header_text(sweeps: Mapping[str, Standings]) -> str:
+def header_text(sweeps: Mapping[str, Standings], families: Sequence[Family] = ()) -> str:
     from jinja2 import Template
 
     groups: dict[str, dict[str, list[Standings]]] = defaultdict(lambda: defaultdict(list))
@@ -37,7 +39,7 @@ def header_text(sweeps: Mapping[str, Standings]) -> str:
             raise UsageError(f"{name}: has no winner, since {cause}; leave it out")
         groups[standings.header.kernel][standings.gpu_name] += [standings]
     spaces = {
-        f"{kernel}_{gpu}" if len(by_gpu) > 1 else kernel: _namespace(group)
+        f"{kernel}_{gpu}" if len(by_gpu) > 1 else kernel: _namespace(group, families)
         for kernel, by_gpu in groups.items()
         for gpu, group in by_gpu.items()
     }
@@ -48,7 +50,7 @@ def header_text(sweeps: Mapping[str, Standings]) -> str:
     return str(template.render(namespaces=namespaces, guard=guard))
 
 
-def _namespace(group: Sequence[Standings]) -> dict[str, Any]:
+def _namespace(group: Sequence[Standings], families: Sequence[Family]) -> dict[str, Any]:
     """One row for each problem. Of two sweeps, times beat predictions, then the faster wins."""
     first = group[0].header
     for header in (standings.header for standings in group):
@@ -61,8 +63,21 @@ def _namespace(group: Sequence[Standings]) -> dict[str, Any]:
     for standings in sorted(group, key=lambda s: (not s.is_timed, s.best and s.best.score_ms)):
         chosen.setdefault(tuple(standings.header.problem[key] for key in first.problem), standings)
     winners = [standings.best for standings in chosen.values() if standings.best]
-    keys, problems = _table(list(first.problem), list(chosen))
-    params, configs = _table(first.params, [[w.params[n] for n in first.params] for w in winners])
+    own = [family for family in families if family.sweeps[0] in group]
+    # A registered scalar may lie between the whole numbers that were tuned.
+    scalars = {key for family in own for key in family.kernel.description.decide_by or ()}
+    sizes = [
+        [
+            float(value) if key in scalars and type(value) is int else value
+            for key, value in zip(first.problem, row, strict=True)
+        ]
+        for row in chosen
+    ]
+    keys, problems = _table(list(first.problem), sizes)
+    labels = [label for f in own for c in f.model.classifiers for label in c.labels]
+    values = [w.params for w in winners] + [{**winners[0].params, **label} for label in labels]
+    params, configs = _table(first.params, [[v[n] for n in first.params] for v in values])
+    models = [_model(f, _columns(first.problem, keys), _columns(first.params, params)) for f in own]
     rows = [
         {
             "problem": problem,
@@ -73,7 +88,7 @@ def _namespace(group: Sequence[Standings]) -> dict[str, Any]:
             "predicted_ms": winner.predicted_ms or 0,
         }
         for standings, winner, problem, config in zip(
-            chosen.values(), winners, problems, configs, strict=True
+            chosen.values(), winners, problems, configs[: len(winners)], strict=True
         )
     ]
     gpu = _literal(group[0].gpu_name)
@@ -83,6 +98,30 @@ def _namespace(group: Sequence[Standings]) -> dict[str, Any]:
         "sizes": keys,
         "params": params,
         "rows": rows,
+        "models": list(filter(None, models)),
+    }
+
+
+def _columns(names: Iterable[str], types: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+    """Each name's identifier and C++ type."""
+    return dict(zip(names, types.items(), strict=True))
+
+
+def _model(
+    family: Family, keys: Mapping[str, tuple[str, str]], params: Mapping[str, tuple[str, str]]
+) -> dict[str, Any] | None:
+    def members(
+        values: Mapping[str, Value], columns: Mapping[str, tuple[str, str]]
+    ) -> dict[str, str]:
+        return {columns[name][0]: _cell(v, columns[name][1]) for name, v in values.items()}
+
+    model, sums = family.model, arithmetic(family, {key: one[0] for key, one in keys.items()})
+    return sums and {
+        **sums,
+        "given": members(model.given, keys),
+        "labels": [[members(label, params) for label in c.labels] for c in model.classifiers],
+        "timing": model.timing.value,
+        "is_predicted": _literal(not family.sweeps[0].is_timed),
     }
 
 
@@ -91,10 +130,13 @@ def _table(
 ) -> tuple[dict[str, str], list[str]]:
     """Each column's C++ type by its identifier, and each row's initialisers."""
     types = [_type(column) for column in zip(*rows, strict=True)]
-    convert: dict[str, Any] = {"const char*": str, "double": float}
-    cells = ([convert.get(t, lambda v: v)(v) for t, v in zip(types, r, strict=True)] for r in rows)
-    initialisers = [", ".join(map(_literal, row)) for row in cells]
+    initialisers = [", ".join(map(_cell, row, types)) for row in rows]
     return dict(zip(_identifiers(names), types, strict=True)), initialisers
+
+
+def _cell(value: Value, kind: str) -> str:
+    convert: dict[str, Any] = {"const char*": str, "double": float}
+    return _literal(convert[kind](value) if kind in convert else value)
 
 
 def _type(values: Sequence[Value]) -> str:

@@ -3,13 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
+from acta_ray.models.decision import Decisions
 from acta_ray.records.config import Config
+from acta_ray.results.decision_summary import decision_summary, print_decisions
+from acta_ray.results.decisions import DECISIONS, decisions_text, families
 from acta_ray.results.files import REPORT, TABLE, csv_text, publish, summary, write_summary
 from acta_ray.results.report.page import portfolio_page
 from acta_ray.results.standings import Standings
@@ -21,6 +25,7 @@ class Part:
     name: str
     weight: float
     standings: Standings
+    folder: Path | None = None  # its sweep's, whose kernel a decision model needs
 
     def loss(self, config: Config) -> float | None:
         """How much longer than this problem's winner it takes; None if it is not usable here."""
@@ -61,7 +66,16 @@ def _mean_time(parts: Sequence[Part], config: Config) -> dict[str, float]:
     return {key: total / sum(part.weight for part in parts)}
 
 
+@lru_cache(maxsize=1)  # the files, the closing text and the summary all ask
+def _decisions(*parts: Part) -> list[Decisions]:
+    return [f.validated for f in families({p.folder: p.standings for p in parts if p.folder})]
+
+
 def portfolio_summary(parts: Sequence[Part]) -> dict[str, Any]:
+    return _summary(parts, _decisions(*parts))
+
+
+def _summary(parts: Sequence[Part], models: Sequence[Decisions]) -> dict[str, Any]:
     each = {part.name: {"weight": part.weight, **summary(part.standings)} for part in parts}
     first = next(iter(each.values()))
     return {
@@ -72,6 +86,7 @@ def portfolio_summary(parts: Sequence[Part]) -> dict[str, Any]:
         "samples": sum(one["samples"] for one in each.values()),
         "mlflow_run_id": None,
         "problems": each,
+        **({"decisions": list(map(decision_summary, models))} if models else {}),
     }
 
 
@@ -83,7 +98,9 @@ def write_portfolio(folder: Path, parts: Sequence[Part]) -> None:
     publish(
         folder / TABLE, csv_text(["problem", *parts[0].standings.columns], portfolio_rows(parts))
     )
-    content = portfolio_summary(parts)
+    if models := _decisions(*[replace(part, folder=folder / part.name) for part in parts]):
+        publish(folder / DECISIONS, decisions_text(models))
+    content = _summary(parts, models)
     write_summary(folder, content)
     publish(folder / REPORT, portfolio_page(content))
 
@@ -106,3 +123,5 @@ def print_portfolio(out: Console, parts: Sequence[Part]) -> None:
         out.print(f"  Its worst loss is {worst}")
     elif winners(parts):
         out.print("\nNo problem's winner is usable on all the problems.")
+    for model in _decisions(*parts):
+        print_decisions(out, model)
