@@ -63,10 +63,11 @@ def write_cache(path, rows):
 
 def wait_until(condition, limit_s=180):
     """The condition's first true value. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + limit_s
+    deadline, pause_s = time.monotonic() + limit_s, 0.05
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
+        time.sleep(pause_s)
+        pause_s = min(1.2 * pause_s, 0.5)  # a look can cost a process, or a query of MLflow
     return value
 
 

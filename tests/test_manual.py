@@ -36,11 +36,3 @@ def test_the_commands_shown_are_valid(page, monkeypatch):
         for edits in from_arguments([word for word in words if word != "-m"], "-m" in words):
             request = Request(edits)
             assert request.settings and request.kernel.name
-
-
-@pytest.mark.usefixtures("ray_cluster", "in_tmp")
-def test_the_python_example_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/commands.md").read_text(), re.DOTALL)
-    names = {}
-    exec(code, names)
-    assert len(names["sweep"].table) == 4

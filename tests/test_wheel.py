@@ -25,7 +25,7 @@ def test_the_wheel_holds_every_file_and_tunes_outside_the_checkout(in_tmp):
     places = [str(path.relative_to(ROOT)).removeprefix("acta_ray/") for path in files]
     assert [place for place in places if not (in_tmp / "site/acta_ray" / place).exists()] == []
 
-    env = {**os.environ, "PYTHONPATH": str(in_tmp / "site")}
+    env = {**os.environ, "PYTHONPATH": f"{in_tmp}/site{os.pathsep}{os.environ['PYTHONPATH']}"}
     done = acta("tune", "search.budget=1", "tracking=off", env=env)
     assert done.returncode == 0, done.stderr
     assert json.loads((in_tmp / "sweeps/dot/summary.json").read_text())["counts"] == {"ok": 1}

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from acta_ray.cli import main
 from acta_ray.results import store
 from tests.support import (
     FAULTY,
@@ -26,7 +27,11 @@ from tests.support import (
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
 
-def test_signals_halfway_repeat_nothing_double_no_run_and_leave_no_process(tmp_path):
+def test_signals_halfway_repeat_nothing_double_no_run_and_leave_no_process(tmp_path, capsys):
+    def progress():
+        assert main(["status", "sweep"]) == 0
+        return capsys.readouterr().out
+
     write_cache(Path("space.json"), bowl(5))
     long_folder = tmp_path / ("t" * 90)
     long_folder.mkdir()
@@ -39,7 +44,7 @@ def test_signals_halfway_repeat_nothing_double_no_run_and_leave_no_process(tmp_p
         with subprocess.Popen(command, env=env, **options) as driver:
             wait_until(lambda before=before: len(journalled("sweep")) > before + 1)
             if number == signal.SIGTERM:
-                printed = acta("status", "sweep").stdout
+                printed = progress()
                 assert re.search(
                     "running.*of 25.*Best so far.*Busy workers: 1.*left", printed, re.S
                 )
@@ -48,7 +53,7 @@ def test_signals_halfway_repeat_nothing_double_no_run_and_leave_no_process(tmp_p
             assert driver.wait() == status
             wait_until(lambda: not processes_marked(env["ACTA_TEST_MARK"]), 90)
             assert "Traceback" not in driver.stderr.read()
-    assert "stopped before its end" in acta("status", "sweep").stdout
+    assert "stopped before its end" in progress()
 
     done = acta(*arguments, env=env)
     assert done.returncode == 0, done.stderr
@@ -92,7 +97,8 @@ def test_a_sweep_talks_to_loopback_alone_and_multirun_shares_one_cluster():
         (["cluster.srun=true"], "this is no SLURM job"),
     ],
 )
-def test_a_mistake_exits_with_2_before_anything_is_written(arguments, message):
-    done = acta("tune", "device=dry", *arguments)
-    assert (done.returncode, list(Path().iterdir())) == (2, [])
-    assert message in done.stderr and "Traceback" not in done.stderr
+def test_a_mistake_exits_with_2_before_anything_is_written(arguments, message, monkeypatch, capfd):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # pytest keeps its own handlers
+    assert (main(["tune", "device=dry", *arguments]), list(Path().iterdir())) == (2, [])
+    printed = capfd.readouterr().err
+    assert message in printed and "Traceback" not in printed

@@ -9,6 +9,9 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import numpy as np
 import psutil
@@ -18,10 +21,13 @@ import acta_ray
 from acta_ray.cli import main
 from acta_ray.errors import UsageError
 from acta_ray.hardware.gpu import table_gpu
+from acta_ray.results import store
 from acta_ray.results.files import write_results
 from acta_ray.results.places import local_path
 from tests.lookup.kernels import SAXPY, sweep_of
+from tests.results import tracking
 from tests.results.sweeps import HOSTILE, failed, queue_outcomes, timed, write_sweep
+from tests.support import wait_until
 
 OFFLINE = (
     *("--disable-gpu", "--disable-quic", "--disable-background-networking"),
@@ -59,9 +65,9 @@ def tracked(tmp_path_factory):
     return uri, runs
 
 
-@pytest.fixture
-def server(page, tracked):
-    """The link that `acta ui` prints, once it answers."""
+@pytest.fixture(scope="module")
+def server(tracked):
+    """The link that `acta ui` prints, once it answers, and its process. The last test kills it."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [
@@ -80,7 +86,7 @@ def server(page, tracked):
                 assert process.poll() is None and time.monotonic() < deadline
                 time.sleep(0.5)
             assert addresses == {("127.0.0.1", port)}
-            yield link
+            yield link, process
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -118,8 +124,9 @@ def test_the_report_fits_the_window_and_runs_and_fetches_nothing(page, tmp_path)
 
 
 def test_mlflow_lists_compares_and_shows_the_report(page, server, tracked):
-    runs, home = tracked[1], server.partition("#")[0]
-    page.goto(server)
+    runs, link = tracked[1], server[0]
+    home = link.partition("#")[0]
+    page.goto(link)
     page.get_by_text("0.625", exact=True).wait_for()  # a column of the saved view
 
     page.goto(f'{home}#/compare-runs?runs={json.dumps(runs)}&experiments=["1"]')
@@ -160,3 +167,24 @@ def test_ui_says_why_it_cannot_serve(in_tmp, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["ui", "--port", str(taken.getsockname()[1])]) == 2
     assert "already in use; choose another" in capsys.readouterr().err
+
+
+def test_a_server_that_goes_down_halfway_is_caught_up_with_later(server, tracked, in_tmp):
+    uri, (link, process) = tracked[0], server
+    address = urlsplit(link).netloc
+    assert urlopen(f"http://{address}/health").status == 200
+    store.experiment_id(store.open_client(uri), uri, "served")
+    tracking.extend("sweep", [1, 2], planned=4)
+    following = tracking.tracker("sweep", f"http://me:secret@{address}", "served")
+    wait_until(lambda: following.run_id and len(tracking.runs(uri, "served")[1]) == 2)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    tracking.extend("sweep", [3, 4], planned=4)
+    following.end("FINISHED")
+    following.wait(None)
+    assert following.problem and "secret" not in following.problem
+    assert "secret" not in Path("sweep/journal.jsonl").read_text()
+
+    behind_the_server = f"tracking.uri={uri}", "tracking.experiment=served"
+    assert main(["sync", "sweep", *behind_the_server]) == 0
+    assert [len(found) for found in tracking.runs(uri, "served")] == [1, 4]

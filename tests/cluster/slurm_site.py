@@ -49,6 +49,7 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
 GresTypes=gpu
+KillWait=5
 MpiDefault=none
 MailProg=/bin/true
 StateSaveLocation={folder}/state

@@ -1,9 +1,10 @@
 """Verifies a few configurations of one kernel. It skips Ray, whose start would eat the time."""
 
+import atexit
 import threading
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from acta_ray.cluster.session import Session
 from acta_ray.measure.builder import Builder
@@ -19,13 +20,26 @@ from acta_ray.sweep.target import choose_target
 CONFIGURATIONS = 4
 """The model's pick and the baseline, where there are such, and then random ones."""
 _ONE_HYDRA = threading.Lock()
+_idle_builders = []
+
+
+@contextmanager
+def _spare_builder():
+    """A compiler's process takes a second to start, so the checks hand theirs on."""
+    try:
+        builder = _idle_builders.pop()
+    except IndexError:
+        builder = Builder()
+        atexit.register(builder.close)
+    yield builder
+    _idle_builders.append(builder)
 
 
 def check_kernel(choice, folder, device, deadline):
     with _ONE_HYDRA:
         request = Request(from_mapping({"kernel": choice, "device": device, "search": "random"}))
         settings = request.settings
-    with closing(Builder()) as builder:
+    with _spare_builder() as builder:
         subject = KernelSubject(
             request.kernel, settings, choose_target(request, Session()), builder
         )

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from hydra import compose, initialize_config_dir
 import acta_ray
 from acta_ray.errors import UsageError
 from acta_ray.records.journal import read_journal
-from tests.support import FAULTY, bowl, journalled, write_cache
+from tests.support import FAULTY, ROOT, bowl, journalled, write_cache
 
 pytestmark = pytest.mark.usefixtures("ray_cluster", "in_tmp")
 
@@ -123,6 +124,13 @@ def test_every_worker_is_used_though_trials_are_short():
     sweep = replay(bowl(24), search="exhaustive", cluster__workers=3, measure__replay_pace_s=0.05)
     last = read_journal(sweep.folder).log[-60:]
     assert len({outcome.worker for outcome in last}) == 3
+
+
+def test_the_manuals_python_example_runs():
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/commands.md").read_text(), re.DOTALL)
+    names = {}
+    exec(code, names)
+    assert len(names["sweep"].table) == 4
 
 
 SCALE = {
