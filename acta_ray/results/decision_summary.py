@@ -29,7 +29,7 @@ def print_decisions(out: Console, model: Decisions) -> None:
     given = f" for {Config(model.given).label()}" if model.given else ""
     out.print(f"\nDecision model{given}, learned from {model.timing} times", style="bold")
     for name, lines in summary["rules"].items():
-        out.print(f"  {name}: {'; '.join(lines)}")
+        out.print(f"  {name}:", *lines, sep="\n    " if lines[1:] else " ")
     out.print(f"\nIts {model.timing} loss on each problem, when learned from the others")
     table = plain_table("problem", "decision model", "nearest size")
     for fold in model.folds:

@@ -1,4 +1,4 @@
-"""Decision models from sweeps' folders: stored, reported, loaded and exported. Times are made up."""
+"""Decision models from made-up sweeps: stored, reported, loaded and exported."""
 
 import itertools
 import json
