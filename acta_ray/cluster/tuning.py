@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import ray
 from ray import tune
@@ -147,7 +148,11 @@ def _undisturbed() -> Iterator[None]:
     try:
         for logger in loggers:
             logger.setLevel(logging.CRITICAL)
-        with warnings.catch_warnings(), environment(_TUNE_SETTINGS):
+        with (
+            warnings.catch_warnings(),
+            environment(_TUNE_SETTINGS),
+            patch("ray.air._internal.usage.tag_callbacks"),  # its statistics import MLflow
+        ):
             warnings.simplefilter("ignore")
             yield
     finally:
