@@ -12,6 +12,7 @@ from acta_ray.records.outcome import Outcome, Status
 from acta_ray.spec.arguments import Arg, Fill, MapSpec, Tolerance
 from acta_ray.spec.description import Description, Launch, NamedProblem, Reference, Work
 from acta_ray.spec.kernel import load_kernel
+from acta_ray.spec.layout import Layout
 from acta_ray.spec.planner import check_plan, plan
 from tests.support import H100, dry_setup
 
@@ -23,11 +24,8 @@ __global__ void twice(float* y, const float* x, int n) {
 Y = {"name": "y", "dtype": "float32", "shape": ["n"], "role": "out"}
 X = {"name": "x", "dtype": "float32", "shape": ["n"], "role": "in"}
 N = {"name": "n", "dtype": "int32", "value": "n"}
-EVERY_KEY = {
-    field.alias or name
-    for node in (Arg, Description, Fill, Launch, MapSpec, NamedProblem, Reference, Tolerance, Work)
-    for name, field in node.model_fields.items()
-}
+NODES = Arg, Description, Fill, Launch, Layout, MapSpec, NamedProblem, Reference, Tolerance, Work
+EVERY_KEY = {field.alias or name for node in NODES for name, field in node.model_fields.items()}
 
 
 def twice(folder=Path("/"), **changes):

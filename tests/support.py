@@ -21,7 +21,8 @@ from acta_ray.spec.rules import kernel_space
 
 ROOT = Path(__file__).parents[1]
 FAULTY = ROOT / "tests" / "gpu_check" / "faults" / "faults.yaml"
-MODEL_FREE_STRATEGIES = [name for name in STRATEGIES if name != "shortlist"]
+MODEL_FREE_STRATEGIES = [name for name in STRATEGIES if name not in ("shortlist", "guided")]
+"""Those that go on until the space runs out."""
 H100 = table_gpu("h100_sxm")
 
 

@@ -15,6 +15,7 @@ EXAMPLES = ROOT / "examples"
 SLIPS = {
     "compaction": ("value > threshold", "value > threshold && i % 1000"),
     "convolution": ("filter[i][j]", "filter[j][i]"),
+    "heat": ("max(y - 1, 0)", "max(y - 2, 0)"),
     "particles": ("p.z + v.z", "p.z + v.y"),
     "reduction": ("i < n;", "i < n - (n > 1000);"),
     "scale": ("if (i < n) ", "if (i <= n) "),
