@@ -98,7 +98,7 @@ def _namespace(group: Sequence[Standings], families: Sequence[Family]) -> dict[s
         "sizes": keys,
         "params": params,
         "rows": rows,
-        "models": list(filter(None, models)),
+        **({"models": list(filter(None, models))} if any(models) else {}),
     }
 
 
