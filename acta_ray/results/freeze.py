@@ -63,7 +63,7 @@ def freeze_kernel(kernel: Kernel, document_raw: Mapping[str, Any], folder: Path)
             del raw[key]
         else:
             raw[key] = {**raw[key], "function": named} if isinstance(raw[key], Mapping) else named
-    raw = {key: value for key, value in raw.items() if value != []}
+    raw = {key: value for key, value in raw.items() if value != [] or key == "decide_by"}
 
     scripts = {f.path.parent for f in functions.values() if f.path}
     links = {place(path): path.resolve() for path in _neighbours(scripts, folder.resolve())}

@@ -12,21 +12,18 @@ from acta_ray.records.config import Value
 from acta_ray.results.decisions import Family
 from acta_ray.results.header_decisions import arithmetic
 from acta_ray.results.standings import Standings
+from acta_ray.spec.fields import CPP_KEYWORDS
 
-_RESERVED = frozenset(
-    re.findall(
-        r"\w+",
-        """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
-        char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
-        constexpr constinit continue decltype default delete do double dynamic_cast else enum
-        explicit export extern false float for friend goto if inline int long mutable namespace new
-        noexcept not not_eq nullptr operator or or_eq private protected public register
-        reinterpret_cast requires return short signed sizeof static static_assert static_cast struct
-        switch template this thread_local throw true try typedef typeid typename typeof union
-        unsigned using virtual void volatile wchar_t while xor xor_eq
-        linux unix NULL Params Problem Choice detail select""",
-    )
-)
+_RESERVED = CPP_KEYWORDS | {
+    "linux",
+    "unix",
+    "NULL",
+    "Params",
+    "Problem",
+    "Choice",
+    "detail",
+    "select",
+}
 
 
 def header_text(sweeps: Mapping[str, Standings], families: Sequence[Family] = ()) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,17 @@ class Part:
 
 def winners(parts: Sequence[Part]) -> list[Config]:
     return list(dict.fromkeys(p.standings.best.params for p in parts if p.standings.best))
+
+
+def visitors(parts: Sequence[Part]) -> dict[str, list[Config]]:
+    """What each problem should time: all winners, and what a model learned without it chooses."""
+    folds = [fold for model in _decisions(*parts) for fold in model.folds]
+    found = {part.name: winners(parts) for part in parts}
+    for part in parts:
+        own = (fold for fold in folds if fold.problem == part.standings.header.problem)
+        losses = (loss for fold in own for loss in (fold.decided, fold.nearest))
+        found[part.name] += [Config(x.params) for x in losses if x.params and x.source == "unknown"]
+    return found
 
 
 def best_single(parts: Sequence[Part]) -> dict[str, Any] | None:
@@ -98,7 +109,7 @@ def write_portfolio(folder: Path, parts: Sequence[Part]) -> None:
     publish(
         folder / TABLE, csv_text(["problem", *parts[0].standings.columns], portfolio_rows(parts))
     )
-    if models := _decisions(*[replace(part, folder=folder / part.name) for part in parts]):
+    if models := _decisions(*parts):
         publish(folder / DECISIONS, decisions_text(models))
     content = _summary(parts, models)
     write_summary(folder, content)

@@ -96,13 +96,12 @@ class _Run:
         if "" in standings:
             print_closing(out, standings[""])
         else:
-            guests: list[Config] = []
+            guests: dict[str, list[Config]] = {name: [] for name in standings}
             for _ in range(MAX_CROSS_ROUNDS):
-                winners = portfolio.winners(_parts(sweep, standings))
-                if set(winners) <= set(guests):
-                    break
-                guests = list(dict.fromkeys([*guests, *winners]))
-                standings = {name: self._tune(name, guests) for name in sweep.subjects}
+                for name, wanted in portfolio.visitors(_parts(sweep, standings)).items():
+                    if not set(wanted) <= set(guests[name]):
+                        guests[name] = list(dict.fromkeys([*guests[name], *wanted]))
+                        standings[name] = self._tune(name, guests[name])
             for name, each in standings.items():
                 out.print(f"\nProblem {name}", style="bold")
                 print_closing(out, each)
@@ -165,7 +164,9 @@ class _Run:
 
 def _parts(sweep: Prepared, standings: dict[str, Standings]) -> list[portfolio.Part]:
     problems = sweep.request.kernel.description.problems
-    return [portfolio.Part(p.name, p.weight, standings[p.name]) for p in problems]
+    return [
+        portfolio.Part(p.name, p.weight, standings[p.name], sweep.folder / p.name) for p in problems
+    ]
 
 
 def _result(sweep: Prepared) -> Sweep:

@@ -25,7 +25,7 @@ from tests.lookup.kernels import SAXPY, sweep_of
 from tests.results.sweeps import HOSTILE, failed, predicted, read_sweep, timed
 from tests.support import H100
 
-DECIDING = SAXPY | {"decide_by": ["n"], "params": {"BLOCK": [32, 64, 128]}}
+DECIDING = SAXPY | {"decide_by": [], "params": {"BLOCK": [32, 64, 128]}}
 # The times cross at a fifth of the way, where n = 2**7. The nearest size changes at 2**10.
 SMALL, LARGE = {32: 1, 64: 1.1}, {32: 1.1**4, 64: 1}
 
@@ -212,3 +212,22 @@ def test_the_header_chooses_as_python_does(in_tmp):
     assert not all(match.is_verified for match in matches)  # a combination that no sweep ran
     fallbacks = " ".join(match.fallback for match in matches)
     assert "breaks `move_BLOCK + count_BLOCK < 256`" in fallbacks and "failed in a" in fallbacks
+
+
+def test_a_problem_is_asked_to_time_the_choice_that_its_loss_needs(tmp_path):
+    """The middle problem's sweep lacks BLOCK=64, which its neighbours choose and neither wins by."""
+
+    def parts(middle):
+        times = {32: {32: 1, 64: 1.008}, 1024: middle, 32768: {128: 1, 64: 1.008}}
+        for n, by_block in times.items():
+            outcomes = [timed(ms, BLOCK=block) for block, ms in by_block.items()]
+            folder = tmp_path / f"{len(middle)}-{n}"
+            sweep_of(folder, DECIDING, outcomes, {"problem": {"n": n}})
+            yield portfolio.Part(str(n), 1, read_sweep(folder), folder)
+
+    def asked(middle):
+        visitors = portfolio.visitors(list(parts(middle)))
+        return {config["BLOCK"] for config in visitors["1024"]}
+
+    assert asked({32: 1, 128: 2}) == {32, 64, 128}
+    assert asked({32: 1, 128: 2, 64: 1.5}) == {32, 128}
