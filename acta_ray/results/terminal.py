@@ -52,7 +52,7 @@ def print_closing(out: Console, standings: Standings) -> None:
     samples = f"; {standings.samples_taken.total():,} samples" if standings.is_timed else ""
     out.print(f"\n{len(standings.outcomes):,} configurations: {counts or 'none'}{samples}")
     if standings.best:
-        print_table(out, _leaders(standings))
+        print_table(out, _fitted(out, _leaders(standings)))
         _print_winner(out, standings, standings.best)
         _print_launches(out, standings, standings.best)
     elif standings.any_usable:
@@ -64,6 +64,18 @@ def print_closing(out: Console, standings: Standings) -> None:
     print_causes(out, standings)
     for warning in warnings(standings):
         out.print(f"Warning: {warning}.", style="yellow")
+
+
+def _fitted(out: Console, table: Table) -> Table:
+    """On its side, if the terminal would otherwise break its many headings into fragments."""
+    unbounded = out.options.update_width(10_000)
+    if not out.is_terminal or out.measure(table, options=unbounded).maximum <= out.width:
+        return table
+    heading, *rows = ([str(column.header), *map(str, column.cells)] for column in table.columns)
+    turned = plain_table(*heading)
+    for row in rows:
+        turned.add_row(*row)
+    return turned
 
 
 def _leaders(standings: Standings) -> Table:

@@ -5,14 +5,17 @@ from functools import cache
 from importlib import import_module
 
 import pytest
+from rich.console import Console
 
 from acta_ray.records.outcome import Outcome, Status
+from acta_ray.results.terminal import print_closing
 from acta_ray.spec.application import sites
 from acta_ray.spec.rules import kernel_space
 from acta_ray.spec.usage import unused_parameters
 from tests.descriptions import verified
-from tests.kernels.catalogue import builtin, space_of
+from tests.kernels.catalogue import builtin, sampled, space_of
 from tests.layouts import drift
+from tests.results.sweeps import timed, write_sweep
 from tests.support import H100, ROOT
 
 
@@ -67,3 +70,13 @@ def test_the_manual_shows_the_example_as_it_is():
     page = (ROOT / "docs" / "layouts.md").read_text()
     files = [path for path in (ROOT / "examples" / "heat").iterdir() if path.is_file()]
     assert len(files) == 3 and all(path.read_text() in page for path in files)
+
+
+def test_the_leaders_of_an_application_fit_a_terminal(tmp_path):
+    configs = sampled("particles", 6)
+    standings = write_sweep(tmp_path, [timed(1 + n, **c) for n, c in enumerate(configs)])
+    out = Console(width=80, force_terminal=True, color_system=None)
+    with out.capture() as capture:
+        print_closing(out, standings)
+    rows = [line.split() for line in capture.get().splitlines()]
+    assert ["particles_layout", *(config["particles_layout"] for config in configs[:5])] in rows
