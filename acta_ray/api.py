@@ -1,20 +1,23 @@
 """`acta_ray.tune` and `acta_ray.suggest`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from acta_ray.errors import UsageError
+from acta_ray.errors import SweepError, UsageError
 from acta_ray.hardware.gpu import Gpu
-from acta_ray.models.model import Suggestion, load_model
+from acta_ray.models.model import Model, Suggestion, load_model
 from acta_ray.paths import CONF
 from acta_ray.records.config import Config
 from acta_ray.settings.edits import from_arguments, from_mapping
 from acta_ray.settings.request import Request
 from acta_ray.spec.expression import Expr
 from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.pragmas import pragmas
 from acta_ray.spec.rules import kernel_space, require_legal
+from acta_ray.spec.space import Space
 
 if TYPE_CHECKING:
     from acta_ray.sweep.result import Sweep
@@ -73,6 +76,8 @@ def _shipped(kernel: str, gpu: str) -> Request:
 def suggestion(kernel: Kernel, gpu: Gpu, selector: str) -> Suggestion:
     space = kernel_space(kernel, gpu)
     model = load_model(kernel, gpu, selector)
+    if pragmas(kernel.files):
+        return _with_factors(kernel, gpu, space, model)
     if model is None:
         raise UsageError(
             f"{kernel.origin}: model: {kernel.name} has none to suggest with; declare its "
@@ -83,3 +88,16 @@ def suggestion(kernel: Kernel, gpu: Gpu, selector: str) -> Suggestion:
     except UsageError:
         require_legal(kernel, space)  # only now, since it may list the space
         raise
+
+
+def _with_factors(kernel: Kernel, gpu: Gpu, space: Space, model: Model | None) -> Suggestion:
+    """The model's configuration, or else the baseline, with the heuristic's factors."""
+    from acta_ray.compiler.jam.advice import advise, starts
+
+    require_legal(kernel, space)
+    base = model.suggest(space) if model else Suggestion(kernel.baseline(), None, ())
+    advice = advise(kernel, gpu, starts(kernel, space, base.params))
+    if all(option.refusal for option in advice.jam[0].options):
+        raise SweepError(f"no factor can be suggested: {advice.jam[0].options[0].refusal}")
+    predicted_ms = model.predict_ms(advice.params) if model else None
+    return replace(advice, predicted_ms=predicted_ms, reasons=base.reasons + advice.reasons)

@@ -13,6 +13,7 @@ COMMANDS = (
     "tune",
     "suggest",
     "space",
+    "source",
     "submit",
     "status",
     "calibrate",

@@ -35,5 +35,5 @@ def run(args: argparse.Namespace) -> int:
                 print(f"  {found.predicted_ms:.4g} ms predicted on {gpu.name}; not measured.")
     if args.json:
         body = {"problems": answers} if variants else answers[""]
-        print(json.dumps({"kernel": kernel.name, "gpu": gpu.name, **body}, indent=2))
+        print(json.dumps({"kernel": kernel.name, "gpu": gpu.name, **body}, indent=2, default=vars))
     return 0

@@ -1,1 +1,1 @@
-"""NVRTC, its cache and its resource report."""
+"""NVRTC, its cache and its resource report; the unroll-and-jam pass."""

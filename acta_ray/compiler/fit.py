@@ -66,7 +66,12 @@ def _shared_bytes(launch: PlannedLaunch, entry: Entry) -> int:
 
 
 def _resident(launch: PlannedLaunch, entry: Entry, gpu: Gpu) -> int:
-    threads, shared = math.prod(launch.block), _shared_bytes(launch, entry)
+    return resident(gpu, math.prod(launch.block), launch.shared_bytes, entry)
+
+
+def resident(gpu: Gpu, threads: int, dynamic_shared_bytes: int, entry: Entry) -> int:
+    """Blocks per SM."""
+    shared = dynamic_shared_bytes + entry.static_shared_bytes
     return resident_blocks(gpu, threads, entry.registers, shared, entry.barriers)
 
 

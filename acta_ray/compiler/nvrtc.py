@@ -60,6 +60,10 @@ def toolchain() -> str:
 
 def compile_unit(code: Code, unit: Unit, architecture: str) -> Binary:
     """Raises Failure if the source does not compile, and UsageError if a flag is wrong."""
+    if unit.jam:
+        from acta_ray.compiler.jam.transform import compile_jammed
+
+        return compile_jammed(code, unit, architecture)
     tools = CACHE_LAYOUT, toolchain(), stand_ins().digest, toolkit_include_dirs()
     key = code.files.digest, code.flags, unit, architecture, tools
     return cached("cubins", key, lambda: _compile(code, unit, architecture))

@@ -11,6 +11,7 @@ import numpy as np
 
 from acta_ray.cache import cached
 from acta_ray.compiler.binary import Binary
+from acta_ray.compiler.jam.transform import without_pragmas
 from acta_ray.compiler.nvrtc import Code
 from acta_ray.devices import emulator
 from acta_ray.devices.device import Launcher
@@ -28,6 +29,7 @@ COPY_SCHEDULES = 3
 
 def with_host_library(code: Code, unit: Unit, binary: Binary) -> Binary:
     """Adds the emulator's build. Raises an `unverified` Failure where there can be none."""
+    code, unit = without_pragmas(code, unit)
 
     def build() -> bytes:
         with tempfile.TemporaryDirectory() as folder:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +11,7 @@ from typing import Any
 from acta_ray.child import Child, ChildLost, time_limit
 from acta_ray.compiler.binary import Binary
 from acta_ray.compiler.fit import require_launchable, require_signature, resources
+from acta_ray.compiler.jam.advice import Advice, advise
 from acta_ray.compiler.nvrtc import Code, compile_unit, toolchain
 from acta_ray.devices.dry import with_host_library
 from acta_ray.errors import SweepError, UsageError
@@ -44,6 +45,10 @@ class Compiler:
     def add_host_library(self, code: Code, unit: Unit, binary: Binary, limit_s: float) -> Binary:
         with time_limit(limit_s):
             return with_host_library(code, unit, binary)
+
+    def advise(self, setup: Setup, configs: Sequence[Config]) -> Advice:
+        toolchain()
+        return advise(setup.kernel, setup.gpu, configs, setup.compile_timeout_s)
 
 
 class Builder:
@@ -85,6 +90,14 @@ class Builder:
         built = self.build(setup, config)
         if isinstance(built, Outcome) and built.status is Status.COMPILE_ERROR:
             require_functions(kernel)
+
+    def advise(self, setup: Setup, configs: Sequence[Config]) -> Advice | None:
+        """The unroll-and-jam heuristic's choice among `configs`; None if the compiler is lost."""
+        try:
+            advice: Advice = self._call(Status.COMPILE_ERROR, "advise", setup, configs)
+        except Failure:
+            return None
+        return advice
 
     def close(self) -> None:
         self._child.close()

@@ -1,13 +1,16 @@
-"""The winner's source: the kernel after the lines that its parameters add."""
+"""The winner's source: the kernel as it was compiled, under a note on how to launch it."""
 
 from pathlib import Path
 
+from acta_ray.compiler.listing import UNIT_MACRO, listing
+from acta_ray.compiler.nvrtc import Code
+from acta_ray.errors import UsageError
+from acta_ray.records.outcome import Failure
 from acta_ray.results.freeze import DESCRIPTION, KERNEL_FOLDER, thaw_kernel
 from acta_ray.results.standings import Standings
 from acta_ray.spec.planner import plan
 
 WINNER = "winner.cu"
-_UNIT_MACRO = "ACTA_UNIT"
 
 
 def winner_source(folder: Path, standings: Standings) -> str | None:
@@ -31,15 +34,13 @@ def winner_source(folder: Path, standings: Standings) -> str | None:
             if not (after and after.index):
                 notes.append(f"That repeats, with launch_index from 0 to {launch.index}.")
             continue
-        which = f", from -D{_UNIT_MACRO}={units.index(launch.unit)}" if units[1:] else ""
+        which = f", from -D{UNIT_MACRO}={units.index(launch.unit)}" if units[1:] else ""
         notes.append(
             f"Launch {launch.function}({', '.join(arg.name for arg in launch.args)}): grid "
             f"{launch.grid}, block {launch.block}, {launch.shared_bytes} shared bytes{which}."
         )
-    preludes = [
-        f"#if {_UNIT_MACRO} == {number}\n{unit.prelude}#endif\n" if units[1:] else unit.prelude
-        for number, unit in enumerate(units)
-    ]
     comment = "".join(f"// {' '.join(note.split()).rstrip(chr(92))}\n" for note in notes)
-    source = kernel.files.contents[kernel.source].decode("utf-8-sig", errors="replace")
-    return f"{comment}\n{''.join(preludes)}\n{source}"
+    try:
+        return f"{comment}\n{listing(Code.of(kernel), units)}"
+    except Failure as failure:
+        raise UsageError(f"{folder}: its winner now gives {failure}; tune again") from None

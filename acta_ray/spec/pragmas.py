@@ -1,16 +1,89 @@
-"""What a compilation must know to carry out the source's `#pragma acta` lines."""
+"""A source's `#pragma acta` lines, and what a compilation must know to carry them out."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
+from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.records.config import Value
 from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.residency import GPU
 from acta_ray.spec.scope import Scope
+from acta_ray.spec.snapshot import Snapshot
+
+AUTO = "auto"
+MAX_FACTOR = 64
+FORM = "#pragma acta unroll_and_jam(F)"
+
+_MENTION = re.compile(rb"(?i)pragma\b(?:[^\n]|\\\r?\n)*?(?:acta|jam)")
+COMMENT_OR_TEXT = re.compile(r"""//(?:\\\n|.)*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'\\?.'""")
+_DIRECTIVE = re.compile(
+    r'^[ \t]*#[ \t]*pragma\b((?:\\\n|.)*)|\b_Pragma\s*\(\s*"(.*?)"', re.MULTILINE
+)
+_OURS = re.compile(r"(?i)acta\b|acta_|(\w+\s+)?unroll[\s_-]*(and)?[\s_-]*jam\b")
+_WELL_FORMED = re.compile(r"acta\s+unroll_and_jam\s*\(\s*(\d{1,9}|[A-Za-z_]\w*)\s*\)")
+
+
+@dataclass(frozen=True)
+class Pragma:
+    path: Path
+    line: int
+    last_line: int
+    factor: str  # as written
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
 
 
 @dataclass(frozen=True)
 class Jam:
-    factors: tuple[tuple[str, Value], ...]
+    """`factors` follow `pragmas`. The launch and the GPU are given only where one is `auto`."""
+
+    factors: tuple[Value, ...]
+    compute_capability: int
+    function: str = ""
+    threads: int = 0
+    shared_bytes: int = 0
+    gpu: str = ""  # as JSON
+
+
+def is_jam(words: str) -> bool:
+    """Of what follows `#pragma`."""
+    return bool(_OURS.match(words))
+
+
+def source_text(data: bytes) -> str:
+    """Bytes that are not UTF-8 survive a round trip."""
+    return re.sub(r"\r\n?", "\n", data.decode(errors="surrogateescape"))
+
+
+@lru_cache(maxsize=64)
+def pragmas(files: Snapshot) -> tuple[Pragma, ...]:
+    """Those of a source and its headers. It parses nothing, so it also finds any under `#if 0`."""
+    mentioning = {path: data for path, data in files.contents.items() if _MENTION.search(data)}
+    return tuple(found for path, data in mentioning.items() for found in _scan(path, data))
+
+
+def _scan(path: Path, data: bytes) -> Iterator[Pragma]:
+    def blank(found: re.Match[str]) -> str:
+        return re.sub(r".", " ", found[0]) if found[0].startswith("/") else found[0]
+
+    text = COMMENT_OR_TEXT.sub(blank, source_text(data))
+    for found in _DIRECTIVE.finditer(text):
+        words = " ".join((found[1] or found[2] or "").replace("\\\n", "").split())
+        if not is_jam(words):
+            continue
+        line = text.count("\n", 0, found.start()) + 1
+        if found[2]:
+            raise UsageError(f"{path}:{line}: acta does not read _Pragma; write `{FORM}` as a line")
+        if not (formed := _WELL_FORMED.fullmatch(words)):
+            raise UsageError(
+                f"{path}:{line}: `#pragma {words[:80]}` is not acta's pragma; write `{FORM}`, "
+                "where F is a number, a parameter or auto"
+            )
+        yield Pragma(path, line, line + found[0].count("\n"), formed[1])
 
 
 def jam_request(
@@ -22,4 +95,35 @@ def jam_request(
     shared_bytes: int,
 ) -> Jam | None:
     """None for a source with no pragma. `values` are the parameters and defines of one launch."""
-    return None
+    if not (found := pragmas(kernel.files)):
+        return None
+    factors, gpu = tuple(_factor(kernel, pragma, values) for pragma in found), scope[GPU]
+    if AUTO not in factors:
+        return Jam(factors, gpu.compute_capability)
+    # A check problem is planned for fewer SMs, and must get the binary that is timed.
+    figures = gpu.model_copy(update={"sm_count": 1}).model_dump_json(exclude_defaults=True)
+    threads = block[0] * block[1] * block[2]
+    return Jam(factors, gpu.compute_capability, function, threads, shared_bytes, figures)
+
+
+def _factor(kernel: Kernel, pragma: Pragma, values: Mapping[str, Value]) -> Value:
+    name = pragma.factor
+    if name == AUTO:
+        return AUTO
+    if not name.isdigit() and name not in values:
+        if any(name in step.defines for step in kernel.description.steps):
+            return 1  # it belongs to another launch
+        hint = spelling_hint(name, [*values, AUTO])
+        raise UsageError(
+            f"{pragma}: unroll_and_jam({name}): {kernel.origin} has no parameter or define "
+            f"{name}; {hint}"
+        )
+    # Every listed value, so that a wrong one is refused before the sweep and not in its course.
+    value = int(name) if name.isdigit() else values[name]
+    for each in (value, *kernel.description.params.get(name, ())):
+        if each != AUTO and not (type(each) is int and 1 <= each <= MAX_FACTOR):
+            raise UsageError(
+                f"{pragma}: unroll_and_jam({name}): {each!r} is no factor; "
+                f"make it a whole number from 1 to {MAX_FACTOR}, or auto"
+            )
+    return value

@@ -12,6 +12,7 @@ from acta_ray.cluster.campaign import Supply
 from acta_ray.cluster.orders import Ticket
 from acta_ray.cluster.rig import DeviceRig, ReplayRig, Rig
 from acta_ray.cluster.session import Session
+from acta_ray.compiler.jam.advice import starts
 from acta_ray.errors import UsageError
 from acta_ray.measure.builder import Builder
 from acta_ray.measure.job import Setup
@@ -24,6 +25,7 @@ from acta_ray.results.places import local_path
 from acta_ray.settings.request import Request
 from acta_ray.settings.values import Settings
 from acta_ray.spec.kernel import Kernel
+from acta_ray.spec.pragmas import pragmas
 from acta_ray.spec.rules import kernel_space, require_legal
 from acta_ray.spec.space import Space
 from acta_ray.sweep.fitting import fit_model
@@ -78,6 +80,11 @@ class KernelSubject:
         if isinstance(self._model, Fittable):
             self.model_note = fit_model(self._model, self.space, self._setup, target)
             self.pick = self._model.suggest(self.space).params
+        if pragmas(kernel.files):
+            configs = starts(kernel, self.space, self.pick or kernel.baseline())
+            if advice := builder.advise(self._setup, configs):
+                self.pick = advice.params
+                self.model_note = " ".join(filter(None, (self.model_note, advice.note)))
         self.header = self._header(target, measure.cache, builder.toolchain)
 
     def _header(self, target: Target, cache: str, toolchain: str) -> Header:

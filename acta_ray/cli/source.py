@@ -1,0 +1,40 @@
+"""acta source"""
+
+import argparse
+
+from acta_ray.cli.options import add_settings, one_request
+from acta_ray.errors import SweepError, UsageError
+
+HELP = "Print the source as it is compiled, with its pragmas carried out. Needs no GPU."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """For the suggested configuration, or else the baseline, or else the first that is legal."""
+    from acta_ray.api import suggestion
+    from acta_ray.compiler.listing import listing
+    from acta_ray.compiler.nvrtc import Code
+    from acta_ray.models.model import load_model
+    from acta_ray.records.outcome import Failure
+    from acta_ray.spec.planner import plan
+    from acta_ray.spec.pragmas import pragmas
+    from acta_ray.spec.rules import kernel_space, require_legal
+
+    request = one_request(args)
+    if request.chosen("replay"):
+        raise UsageError("replay: a recorded space has no source; name a kernel")
+    kernel, gpu, selector = request.kernel, request.gpu, request.chosen("selector")
+    space = kernel_space(kernel, gpu)
+    require_legal(kernel, space)
+    config = kernel.baseline() if kernel.baseline() in space else next(iter(space))
+    if space.size > 1 and (pragmas(kernel.files) or load_model(kernel, gpu, selector)):
+        config = suggestion(kernel, gpu, selector).params
+    try:
+        text = listing(Code.of(kernel), plan(kernel, config, gpu).units)
+    except Failure as failure:
+        raise SweepError(failure.reason) from None
+    print(f"// {config.label()!r}".replace("'", ""), text.rstrip(), sep="\n")
+    return 0
