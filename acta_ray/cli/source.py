@@ -36,5 +36,6 @@ def run(args: argparse.Namespace) -> int:
         text = listing(Code.of(kernel), plan(kernel, config, gpu).units)
     except Failure as failure:
         raise SweepError(failure.reason) from None
-    print(f"// {config.label()!r}".replace("'", ""), text.rstrip(), sep="\n")
+    label = " ".join(config.label().split()).rstrip("\\")
+    print(f"// {label}\n{text.rstrip()}")
     return 0

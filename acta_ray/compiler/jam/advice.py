@@ -14,6 +14,7 @@ from acta_ray.models.jam import ENOUGH_OCCUPANCY, Option, candidates, is_hopeles
 from acta_ray.models.suggestion import Suggestion
 from acta_ray.records.config import Config
 from acta_ray.records.outcome import Failure
+from acta_ray.spec.choices import local_param
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.planner import plan
 from acta_ray.spec.pragmas import AUTO, pragmas
@@ -51,6 +52,7 @@ def factor_params(kernel: Kernel) -> tuple[str, ...]:
     """The parameters that are factors, or that factors are worked out from."""
     names = {pragma.factor for pragma in pragmas(kernel.files)}
     for step in kernel.description.steps:
+        names.update([local_param(step, name) for name in names & step.params.keys()])
         names.update(
             read for name in names & step.defines.keys() for read in step.defines[name].names
         )

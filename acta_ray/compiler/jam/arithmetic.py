@@ -91,7 +91,8 @@ class Arithmetic:
     def _followed(self, found: Type, number: Poly) -> Value:
         limit = _MAX_STRIDE if found.size_bytes == 4 else 2**56
         is_large = any(abs(c) > (limit if m else 32 * limit) for m, c in number.terms.items())
-        if is_large or len(number.terms) > _MAX_TERMS:
+        has_wrapped = found.is_unsigned and (number.constant or 0) < 0
+        if is_large or has_wrapped or len(number.terms) > _MAX_TERMS:
             return self.opaque(found, "large", number)
         return Value(found.plain, number)
 

@@ -87,7 +87,12 @@ def enter(
     if stride and len(bounds) == 1 and slopes == {-direction}:
         room = bounds[0].substituted({symbol: first}).constant
         trips = None if room is None else max(room // abs(stride) + 1, 0)
-    return Range(symbol, first, stride, direction, trips), storage
+    # From 0 or more up to a constant, signs and widths make no difference to the count.
+    is_plain = is_only_test and text(bare(head.condition).children[0]) == head.variable.name
+    is_counted = bool(
+        trips and is_plain and direction > 0 and not first.symbols and is_at_least_zero(first)
+    )
+    return Range(symbol, first, stride, direction, trips, is_counted), storage
 
 
 def _step(evaluator: Evaluator, head: Head, index: Poly) -> Poly | None:

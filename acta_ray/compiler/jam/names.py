@@ -138,7 +138,7 @@ class Names:
             return
         body = node.child_by_field_name("body") if node.type == "function_definition" else None
         heads = [child for child in node.children if child != body]
-        if node.is_error or any(head.has_error for head in heads):
+        if node.is_error or (node.type not in RECORDS and any(head.has_error for head in heads)):
             for each in (n for head in heads for n in descendants(head)):
                 following = each.next_sibling
                 if each.type == "operator_name" or (following and text(following).startswith("(")):

@@ -9,13 +9,13 @@ from pathlib import Path
 from tree_sitter import Node
 
 from acta_ray.compiler.jam.dependence import require_independent
-from acta_ray.compiler.jam.names import Names
+from acta_ray.compiler.jam.names import Names, declared_by
 from acta_ray.compiler.jam.preprocess import expand
 from acta_ray.compiler.jam.reader import read_nest
 from acta_ray.compiler.jam.refusal import Origin, Refusal
 from acta_ray.compiler.jam.reuse import loads_per_result
 from acta_ray.compiler.jam.splice import Replacement
-from acta_ray.compiler.jam.syntax import Syntax, ancestors, contains, descendants
+from acta_ray.compiler.jam.syntax import Syntax, ancestors, contains, descendants, words
 from acta_ray.compiler.jam.writer import write_nest
 from acta_ray.spec.plan import Unit
 from acta_ray.spec.pragmas import pragmas, source_text
@@ -64,7 +64,7 @@ class ParsedSource:
         counts = []
         with suppress(Refusal):
             loops = self._loops([True] * len(factors))
-            waiting = list(_nests(loops))
+            waiting = [nest for nest in _nests(loops) if self._may_run(nest[0])]
             while waiting:
                 root, inner = waiting.pop()
                 chosen = {loop.start_byte: factors[loops[loop]] for loop in inner}
@@ -78,6 +78,12 @@ class ParsedSource:
                 except Refusal:
                     waiting += _nests({loop: loops[loop] for loop in inner[1:]})
         return sum(counts) if counts else None
+
+    def _may_run(self, loop: Node) -> bool:
+        """False within a kernel that this compilation does not launch."""
+        launched = {each.partition("<")[0].rpartition(":")[2].strip() for each in self._instances}
+        kernels = (above for above in ancestors(loop) if "__global__" in words(above))
+        return all(launched & {each.name for each in declared_by(kernel)} for kernel in kernels)
 
     @contextmanager
     def _bounded(self, root: Node) -> Iterator[None]:

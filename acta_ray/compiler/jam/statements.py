@@ -39,7 +39,8 @@ class Range:
     start: Poly
     step: int | None
     direction: int  # 1 up, -1 down, and 0 if unknown
-    trips: int | None
+    trips: int | None  # if no arithmetic wraps
+    is_counted: bool  # the start and the step are constants, and `trips` is certain
 
 
 @dataclass(frozen=True)

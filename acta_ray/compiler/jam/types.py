@@ -156,6 +156,9 @@ class Types:
         node = declaration.node
         if declaration.is_template_parameter:
             return bound.get(node, Type(Kind.DEDUCED, declaration.name, record=node))
+        is_generated = self._names.syntax.origin(node).path == PRELUDE_PATH
+        if is_generated and node.type in RECORDS and declaration.name.endswith("_array"):
+            return Type(Kind.LAID_OUT, declaration.name)
         if node in self._open:  # a struct that points at its own kind
             return VALUE
         self._names.syntax.require_readable(node)
@@ -168,9 +171,6 @@ class Types:
                 found = self.of(declaration, bound) if is_alias else self.named(node, bound)
         finally:
             self._open.remove(node)
-        is_generated = self._names.syntax.origin(node).path == PRELUDE_PATH
-        if found.kind is Kind.UNKNOWN and is_generated and declaration.name.endswith("_t"):
-            return Type(Kind.LAID_OUT, declaration.name)
         return found
 
     def _record(self, node: Node, bound: Mapping[Node, Type]) -> Type:

@@ -1,12 +1,12 @@
 """Writes a nest again, unrolled and jammed.
 
-A jammed loop steps and tests its index as often, and in the same order, as the original does. So no
-index is formed that the original would not form, and nothing new can overflow or wrap.
+A jammed loop of unknown length forms each index by the original's step, and only once the one before
+has passed the original's test. So nothing can overflow or wrap that did not before.
 """
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from tree_sitter import Node
 
@@ -80,6 +80,19 @@ class _Writer:
         yield
         self._depth -= 1
         self.lines.append(Line(self.lines[-1].number, _INDENT * self._depth + "}"))
+
+    @contextmanager
+    def _for(self, node: Node, start: str, rest: str, has_pragmas: bool = False) -> Iterator[None]:
+        """NVRTC warns of an index that hides a variable, unless it is declared before its loop."""
+        with ExitStack() as stack:
+            if start.startswith("decltype"):
+                stack.enter_context(self._braces(node))
+                self._say(node, f"{start};")
+                start = ""
+            if has_pragmas:
+                self._pragmas(node)
+            with self._braces(node, f"for ({start}; {rest})"):
+                yield
 
     def _pragmas(self, node: Node) -> None:
         for origin, pragma in self._syntax.expansion.pragmas.get(node.start_byte, ()):
@@ -160,24 +173,33 @@ class _Writer:
         start = f"decltype({name}) {start}" if loop.variable.start else start
         rest = f"{self._text(test, {})}; {self._text(step, {})}"
         if factor == 1 or not jams:
-            self._pragmas(node)
-            with self._braces(node, f"for ({start}; {rest})"):
+            with self._for(node, start, rest, has_pragmas=True):
                 self._block(loop.body, copies, jams)
             return
         own = [{loop.key: number} for number in range(factor)]
         indices = [self._name(name, frozenset({loop.key}), copy) for copy in own]
+        trips, stride = loop.range.trips or 0, loop.range.step or 0
         with self._braces(node):
             for assumed in sorted(self._nest.assumed_numbers) if loop is self._nest.root else ():
                 self._say(node, _require_number(assumed))
             self._say(node, f"{start};")
-            self._say(node, f"decltype({name}) {', '.join(indices)};")
-            self._say(node, f"for (; ({indices[0]} = {name}, {self._text(test, own[0])})")
-            for before, index, copy in zip(indices, indices[1:], own[1:], strict=False):
-                stepped = f"{self._text(step, copy)}, {self._text(test, copy)}"
-                self._say(node, f"    && ({index} = {before}, {stepped})")
-            with self._braces(node, f"    ; {name} = {indices[-1]}, {self._text(step, {})})"):
-                self._window(loop, copies, own)
-            if loop.range.trips is None:
+            if loop.range.is_counted:  # so the compiler sees constants early, and shares more loads
+                end = (loop.range.start.constant or 0) + trips // factor * factor * stride
+                values = [f"{index} = {name} + {n * stride}" for n, index in enumerate(indices)]
+                with self._braces(node, f"for (; {name} < {end}; {name} += {factor * stride})"):
+                    self._say(node, f"decltype({name}) {', '.join(values)};")
+                    self._window(loop, copies, own)
+                if not trips % factor:
+                    return
+            else:
+                self._say(node, f"decltype({name}) {', '.join(indices)};")
+                self._say(node, f"for (; ({indices[0]} = {name}, {self._text(test, own[0])})")
+                for before, index, copy in zip(indices, indices[1:], own[1:], strict=False):
+                    stepped = f"{self._text(step, copy)}, {self._text(test, copy)}"
+                    self._say(node, f"    && ({index} = {before}, {stepped})")
+                with self._braces(node, f"    ; {name} = {indices[-1]}, {self._text(step, {})})"):
+                    self._window(loop, copies, own)
+            if not trips:
                 self.lines.append(Line(self.lines[-1].number, "#pragma unroll 1"))
             with self._braces(node, f"for (; {rest})"):
                 self._block(loop.body, copies, jams)
@@ -213,7 +235,7 @@ class _Writer:
         start = f"decltype({name}) {name} = {first}, {left} = {len(own)}"
         step = self._text(part(node, "update"), {})
         for copy in outer:
-            with self._braces(node, f"for ({start}; {left} > 0; --{left}, {step})"):
+            with self._for(node, start, f"{left} > 0; --{left}, {step}"):
                 self._block(loop.body, [copy], False)
 
 

@@ -1,0 +1,244 @@
+"""Pragmas in users' kernels: from the description to the binary, the listing and the suggestion."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+import acta_ray
+from acta_ray.cli import main
+from acta_ray.compiler.jam.transform import chosen_factors
+from acta_ray.compiler.listing import listing
+from acta_ray.compiler.nvrtc import Code, compile_unit
+from acta_ray.errors import UsageError
+from acta_ray.lookup.bundle import read_bundle
+from acta_ray.records.config import Config
+from acta_ray.records.outcome import Failure, Status
+from acta_ray.results.winner import winner_source
+from acta_ray.spec.kernel import load_kernel
+from acta_ray.spec.plan import Unit
+from acta_ray.spec.planner import check_plan, plan
+from tests.compiler.jam_support import code_of
+from tests.results.sweeps import timed, write_sweep
+from tests.support import H100, ROOT, emulate
+
+SOURCE = """\
+extern "C" __global__ void rows(float* __restrict__ y, const float* __restrict__ x, int n) {
+#pragma acta unroll_and_jam(U)
+  for (int i = threadIdx.x; i < n; i += blockDim.x) {
+    float sum = 0;
+#pragma unroll 1
+    for (int j = 0; j < n; ++j)
+      sum += x[j] * i;
+    y[i] = sum;
+  }
+  y[n + threadIdx.x] = 0;
+}
+"""
+ALIASED = SOURCE.replace("__restrict__", "")
+RAW = {
+    "name": "rows",
+    "source": "rows.cu",
+    "function": "rows",
+    "reference": "baseline",
+    "params": {"U": [1, 4]},
+    "args": [
+        {"name": "y", "dtype": "float32", "shape": [23], "role": "out"},
+        {"name": "x", "dtype": "float32", "shape": [21], "role": "in"},
+        {"name": "n", "dtype": "int32", "value": 21},
+    ],
+    "launch": {"grid": [1], "block": [2]},
+    "tolerance": {"rtol": 0, "atol": 0},
+}
+
+
+@pytest.fixture
+def described(in_tmp):
+    """Writes rows.cu and rows.yaml."""
+
+    def write(source=SOURCE, **changes):
+        data = source if isinstance(source, bytes) else source.encode()
+        (in_tmp / "rows.cu").write_bytes(data)
+        (in_tmp / "rows.yaml").write_text(yaml.safe_dump(RAW | changes))
+        return load_kernel(RAW | changes, in_tmp, "rows.yaml")
+
+    return write
+
+
+def unit_of(kernel, **config):
+    return plan(kernel, Config({**kernel.baseline(), **config}), H100).units[0]
+
+
+def built(kernel, **config):
+    return compile_unit(Code.of(kernel), unit_of(kernel, **config), H100.architecture)
+
+
+def failure_of(kernel, **config):
+    with pytest.raises(Failure) as caught:
+        built(kernel, **config)
+    assert caught.value.status is Status.COMPILE_ERROR
+    return caught.value
+
+
+def test_a_refused_factor_is_a_compile_error_and_factor_one_is_legal(described):
+    plain, jammed = emulate(described(ALIASED))
+    assert (plain.status, jammed.status) == (Status.OK, Status.COMPILE_ERROR)
+    assert "rows.cu:8: unroll_and_jam is refused: `y[i]` may alias `x[j]` (line 7)" in jammed.reason
+
+
+@pytest.mark.parametrize(("old", "line"), [("x[j] * i", 7), ("y[n + threadIdx.x] = 0", 10)])
+def test_the_compilers_messages_keep_their_lines(described, old, line):
+    log = built(described(SOURCE.replace(old, f"{old} + (1 << 40)")), U=4).log
+    assert set(re.findall(r"/rows\.cu\((\d+)\): warning", log)) == {str(line)}
+    assert "sources" not in log and "pragma" not in log
+
+
+def test_a_mistake_gets_the_compilers_message_and_unread_syntax_the_parsers(described):
+    assert "rows.cu(9): error" in failure_of(described(SOURCE.replace("sum;", "sum")), U=4).reason
+    odd = described(SOURCE.replace("y[i] = sum;", "y<:i:> = sum;"))
+    assert "rows.cu:8: unroll_and_jam is refused: the parser cannot read `y<:i:>" in str(
+        failure_of(odd, U=4)
+    )
+    assert built(odd, U=1).cubin
+
+
+def test_a_file_as_people_save_it_gives_the_same_binary(described):
+    clean = built(described(), U=4).cubin
+    typed = SOURCE.replace(
+        "#pragma acta unroll_and_jam(U)", "\t# pragma  acta \\\n unroll_and_jam ( U ) /* é */"
+    )
+    saved = typed.replace("  ", "\t").replace("\n", " \r\n").replace("\\ \r", "\\\r")
+    assert built(described(b"\xef\xbb\xbf// \xe9\r\n" + saved.encode()), U=4).cubin == clean
+    assert built(described(), U=1).cubin != clean
+
+
+@pytest.mark.parametrize(
+    ("pragma", "message"),
+    [
+        ("#pragma acta unrol_and_jam(U)", "is not acta's pragma; write"),
+        ("#pragma acat unroll_and_jam(U)", "is not acta's pragma; write"),
+        ("#pragma unroll_and_jam(U)", "is not acta's pragma; write"),
+        ("#pragma acta unroll_and_jam(U * 2)", "a number, a parameter or auto"),
+        ("#pragma acta unroll_and_jam(u)", "has no parameter or define u; did you mean U?"),
+        ("#pragma acta unroll_and_jam(0)", "from 1 to 64"),
+        ("#pragma acta unroll_and_jam(65)", "from 1 to 64"),
+        ('_Pragma("acta unroll_and_jam(U)")', "does not read _Pragma"),
+    ],
+)
+def test_a_wrong_pragma_is_the_users_mistake(described, pragma, message):
+    with pytest.raises(UsageError, match=rf"rows\.cu:2: .*{re.escape(message)}"):
+        unit_of(described(SOURCE.replace("#pragma acta unroll_and_jam(U)", pragma)))
+
+
+def test_a_listed_value_that_is_no_factor_is_refused_at_once(described):
+    with pytest.raises(UsageError, match=r"2\.5 is no factor"):
+        unit_of(described(params={"U": [1, 2.5]}), U=1)
+
+
+def test_without_a_pragma_or_at_factor_one_nothing_is_parsed(described):
+    assert unit_of(described(SOURCE.replace("#pragma acta", "// #pragma acta"))).jam is None
+    described()
+    program = (
+        "import sys; from acta_ray.cli import main; "
+        "main(['source', 'kernel=rows.yaml', 'kernel.params.U=1']); "
+        "assert not {'tree_sitter', 'pcpp'} & set(sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert "#define U 1" in printed and "#pragma acta" not in printed
+
+
+def test_templates_headers_and_defines_work_and_the_listing_stands_alone(described, in_tmp):
+    helper = SOURCE.replace(
+        'extern "C" __global__ void rows', "template <class T> __device__ void each"
+    )
+    (in_tmp / "inner.cuh").write_text(
+        "#pragma once\n" + helper.replace("float", "T").replace("(U)", "(TWICE)")
+    )
+    (in_tmp / "outer.cuh").write_text('#include "inner.cuh"\n')
+    source = (
+        '#include "outer.cuh"\n#include "inner.cuh"\n'
+        "template <class T, int U> __global__ void rows(T* y, const T* x, int n) {\n"
+        "  each(y, x, n);\n#pragma acta unroll_and_jam(U)\n"
+        "  for (int i = 0; i < 5; ++i) for (int j = 0; j < U; ++j) y[i * U + j] += T(0);\n}\n"
+    )
+    kernel = described(source, function="rows<float, U>", defines={"TWICE": "2 * U - 1"})
+    text = listing(Code.of(kernel), [unit := unit_of(kernel, U=4)])
+    assert "sum_6 +=" in text and "i_3 * U" in text and not re.search("#(line|include)", text)
+    alone = compile_unit(code_of(text), Unit("", unit.functions, ()), H100.architecture)
+    assert alone.cubin == built(kernel, U=4).cubin
+
+
+def test_struct_arguments_count_as_their_pointers(described):
+    source = "struct Args { float* __restrict__ y; const float* x; int n; };\n" + re.sub(
+        r"\b(?<!\.)([xyn])\b", r"args.\1", re.sub(r"rows\(.*\)", "rows(Args args)", SOURCE)
+    )
+    args = [{"name": "args", "fields": RAW["args"]}]
+    assert built(described(source, args=args), U=4).cubin
+    aliased = described(source.replace("__restrict__", ""), args=args)
+    assert "declare args.y __restrict__" in failure_of(aliased, U=4).reason
+
+
+def test_a_laid_out_array_can_be_read_and_not_written(described):
+    source = SOURCE.replace("const float* __restrict__ x", "x_array x").replace("x[j]", "x[j].v")
+    source = source.replace("j < n", "j < x.size()")
+    array = {
+        "name": "x",
+        "shape": [21],
+        "role": "inout",
+        "fields": {"v": "float32", "w": "float32"},
+    }
+    args = [RAW["args"][0], array, RAW["args"][2]]
+    assert built(described(source, args=args), U=4).cubin
+    for write in ("x[i].w = sum;", "auto own = x[i]; own.w = sum;"):
+        reason = failure_of(described(source.replace("y[i] = sum;", write), args=args), U=4).reason
+        assert "rows.cu:8" in reason and "writes to a laid-out array" in reason
+
+
+def test_auto_takes_the_heuristics_factor_for_the_check_too(described, capsys):
+    kernel = described(SOURCE.replace("(U)", "(auto)"), params={"U": [1]})
+    unit = unit_of(kernel)
+    assert check_plan(kernel, kernel.baseline(), H100).units == (unit,)
+    assert main(["suggest", "kernel=rows.yaml", "--json"]) == 0
+    (survey,) = json.loads(capsys.readouterr().out)["jam"]
+    (chosen,) = (option for option in survey["options"] if option["verdict"] == "chosen")
+    assert survey["names"] == ["rows.cu:2"]
+    assert chosen["factors"] == chosen_factors(Code.of(kernel), unit) == [16]
+    assert chosen["loads_per_result"] == 1 / 16
+
+
+def test_suggest_prints_the_table_and_why_a_factor_is_refused(described, capsys):
+    described(launch={"grid": [9999], "block": [128]})
+    assert acta_ray.suggest("rows.yaml") == {"U": 4}
+    described(ALIASED)
+    assert main(["suggest", "kernel=rows.yaml"]) == 0
+    printed = capsys.readouterr().out
+    assert re.match(
+        r"U=1\n.*\n +U  Registers  Spilled bytes  Occupancy  Loads per result\n", printed
+    )
+    assert re.search(r" 1\.000  chosen\n +4( +-){4}  refused\n.*may alias", printed)
+    assert "predicted" not in printed
+    for command in ("suggest", "source"):
+        assert main([command, "kernel=rows.yaml", "kernel.params.U=4"]) == 1
+        assert "may alias" in capsys.readouterr().err
+
+
+def test_the_winner_and_its_bundle_are_jammed(described, in_tmp):
+    kernel, folder = described(), in_tmp / "sweep"
+    standings = write_sweep(folder, [timed(2, U=1), timed(1, U=4)], kernel=(kernel, RAW))
+    text = winner_source(folder, standings)
+    assert "sum_3 += x[j] * i_3;" in text and "#pragma acta" not in text
+    assert main(["export", "sweep", "--format", "bundle", "-o", "bundle"]) == 0
+    (tuned,) = read_bundle(in_tmp / "bundle")
+    assert tuned.binaries[unit_of(kernel, U=4)].cubin == built(kernel, U=4).cubin
+
+
+def test_the_manuals_example_is_what_the_pass_writes():
+    page = (ROOT / "docs" / "unroll-and-jam.md").read_text()
+    before, after = re.findall(r"```cuda\n(.*?)```", page, re.DOTALL)[:2]
+    head = "__global__ void rows(float* __restrict__ y, float* a, float* x, int m, int n) {\n"
+    raw = {**RAW, "code": f"{head}{before}}}\n", "source": None, "params": {"ROWS": [2]}}
+    kernel = load_kernel(raw, ROOT, "the manual")
+    assert after in listing(Code.of(kernel), [unit_of(kernel)])
