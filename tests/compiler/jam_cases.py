@@ -63,6 +63,7 @@ __device__ int above(int i) { return i -= 1, i; }
 __device__ float* either(float* p, float* q, int s) { if (s) return p; return q; }
 __device__ void smear(float* row, int m) { for (int j = 0; j < m; ++j) row[j] += row[j + m]; }
 const int DEPTH = 3;
+struct Sink { __device__ void operator<<(int& v) { v = 0; } };
 __device__ auto is_odd(int i) -> bool { return i; }
 __device__ const int& same(const int& v) { return v; }
 template <class T> __device__ int size() { return sizeof(T); }
@@ -145,6 +146,12 @@ LEGAL = {
     "if constexpr": f"{ROWS} {{ float sum = 0; if constexpr (WIDTH > 4) {{ {DOT} }} else {{ sum = 1; }} a[i] = sum; }}",
     "text around": f"if (s > 1)\nJAM(2) // rows\nfor (int i = 0; i < n; ++i) /* all */ {BODY} else a[0] = 1; /* more\n*/ b[0] = 2;",
     "a global constant": f"{ROWS} for (int j = 0; j < DEPTH; ++j) p[i * DEPTH + j] += REAL(0.5);",
+    "a pointer to rows": f"auto rows = (float (*)[16])a;\n{BOTH} rows[i][j] += x[j];",
+    "warps and lanes": "const int lane = threadIdx.x % 32, warp = (blockIdx.x * blockDim.x + threadIdx.x) >> 5;\n"
+    "JAM(2)\nfor (int i = warp; i < n; i += gridDim.x * ((blockDim.x + 31) / 32)) "
+    "for (int j = lane; j < m; j += warpSize) a[i * m + j] += x[j];",
+    "a stencil": "JAM(4)\nfor (int i = 1; i < n - 1; ++i) for (int j = 1; j < m - 1; ++j) "
+    "a[i * m + j] = x[(i - 1) * m + j] + x[(i + 1) * m + j] + a[i * m + j - 1];",
     "parentheses": f"{BOTH} a[(i) * (m) + (j)] = (n)-1 + (s) * *x + (i) + (j) + ((m)&s) - (x[j]);",
     "a continued comment": f"{BOTH} {{ // not \\\n a[0] = 1;\n b[i] += x[j]; }}",
     "a bound in memory": f"const int sizes[1] = {{m}};\n{ROWS} {{ float sum = 0; for (int j = 0; j < sizes[0] / 2; ++j) sum += x[j]; a[i] = sum + i; }}",
@@ -228,6 +235,17 @@ ILLEGAL = [
     (f"for (int w = 1; w < n; w += s) {{ if (w < -3) break;\n{BOTH} a[i * w] += x[j]; }}", SWAPPED),
     (
         f"Pair *one = (Pair*)a, *other = (Pair*)(a + 1);\n{BOTH} one[i].u += other[i].v * j;",
+        SWAPPED,
+    ),
+    (f"int w = 1; Sink sink; sink << w;\n{BOTH} a[i * w] += x[j];", SWAPPED),
+    (f"int w = 1; int& r{{w}}; r = 0;\n{BOTH} a[i * w] += x[j];", SWAPPED),
+    (f"const int w = 1; if (const int w = 0; s) {{\n{BOTH} a[i * w] += x[j]; }}", SWAPPED),
+    (f"{ROWS} {{ int w = 1; {COLUMNS} {{ a[i * w] += x[j]; w = 0; }} }}", SWAPPED),
+    (f"{ROWS} {{ for (int k = 0; k < s; ++k) b[i] += 1; {COLUMNS} a[i * s] += x[j]; }}", SWAPPED),
+    (f"{BOTH} {{ const int back = ~0u; a[i * (back + 1)] += x[j]; }}", SWAPPED),
+    (f"if (s < 1u) return;\n{BOTH} a[i * (s + 1)] += x[j];", SWAPPED),
+    (
+        f"float t[9][9];\nJAM(2)\nfor (int i = 5; i > 0; i += 0xffffffffu) {COLUMNS} t[i][j] = t[i + 1][j + 1];",
         SWAPPED,
     ),
     # Scalars that one iteration hands to the next
@@ -338,6 +356,7 @@ ILLEGAL = [
     (f"{BOTH} j[a + i] += 1;", "no plain pointer"),
     (f"{BOTH} a[i] += made();", "cannot tell the type T"),
     (f"{BOTH} a[i] += j < n && s > (m);", "for a template"),
+    (f"{BOTH} {{ index_t (i) = 0; a[i] += x[j]; }}", "misreads the declaration"),
     # The preprocessor, and the pragma's place
     (f"{BOTH} a[AT(i, j)] = a[AT(i - SHIFT, j + SHIFT)];", "#if on __CUDACC_VER_MAJOR__"),
     (

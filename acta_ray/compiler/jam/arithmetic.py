@@ -40,6 +40,10 @@ class Arithmetic:
             self._results[key] = unknown(found, frozenset(loops).union(*(p.loops for p in inputs)))
         return Value(found.plain, self._results[key])
 
+    def signless(self, found: Type, name: Hashable, *inputs: Poly) -> Value:
+        """A result that may have its top bit set, and so be negative once it meets an int."""
+        return Value(found.plain, self.opaque(INT, (name, found.name), *inputs).number)
+
     def converted(self, value: Value, target: Type) -> Value:
         keeps = value.type.is_whole and target.kind is Kind.INTEGER
         if keeps or (value.type.kind, value.type.name) == (target.kind, target.name):
@@ -69,14 +73,14 @@ class Arithmetic:
         if operator in ("/", "%") and (x.constant or 0) > 0 and (y.constant or 0) > 0:
             quotient, rest = divmod(x.constant or 0, y.constant or 1)
             return Value(result, Poly.of(quotient if operator == "/" else rest))
-        value = self.opaque(result, operator, x, y)
+        value = self.signless(result, operator, x, y)
         _learn(value, _bounds(operator, x, y, value.number))
         return value
 
     def extreme(self, is_least: bool, a: Value, b: Value) -> Value:
         """`min` or `max`."""
         result, both = common_type(a.type, b.type), (a.number, b.number)
-        value = self.opaque(result, ("min" if is_least else "max"), *both)
+        value = self.signless(result, "min" if is_least else "max", *both)
         are_positive = all(map(is_at_least_zero, both))
         if not result.is_whole or (result.is_unsigned and not all(map(_cannot_wrap, both))):
             return value
@@ -93,7 +97,7 @@ class Arithmetic:
         is_large = any(abs(c) > (limit if m else 32 * limit) for m, c in number.terms.items())
         has_wrapped = found.is_unsigned and (number.constant or 0) < 0
         if is_large or has_wrapped or len(number.terms) > _MAX_TERMS:
-            return self.opaque(found, "large", number)
+            return self.signless(found, "large", number)
         return Value(found.plain, number)
 
 
@@ -128,6 +132,7 @@ def compared(operator: str, a: Value, b: Value, is_loop_bound: bool = False) -> 
     if operator == "==":
         return compared("<=", a, b) + compared(">=", a, b)
     low, high = (a.number, b.number) if "<" in operator else (b.number, a.number)
-    if common_type(a.type, b.type).is_unsigned and not (is_loop_bound or _cannot_wrap(high)):
+    is_sound = is_loop_bound or (_cannot_wrap(high) if low.symbols else is_at_least_zero(high))
+    if common_type(a.type, b.type).is_unsigned and not is_sound:
         return []
     return [high - low - int("=" not in operator)]

@@ -111,8 +111,11 @@ class Evaluator:
         old, new, place = value.type.element, target.element, value.target
         if not (place and old and new):
             return Value(target.plain, value.number, anywhere("a pointer of unknown origin"))
-        is_same = old.plain == new.plain
-        return Value(target.plain, value.number, place if is_same else place.recast(old, new))
+        # Rows are alike if one declarator gives both their length, but a template's can vary.
+        is_doubtful = self.trace.call and new.kind is Kind.ARRAY
+        return Value(
+            target.plain, value.number, place.lost() if is_doubtful else place.recast(old, new)
+        )
 
     def cast(self, target: Type, operand: Node, node: Node) -> Value | Object:
         target, source = self.variables.checked(target, node), self.evaluate(operand)
@@ -261,7 +264,7 @@ class Evaluator:
             return own
         if symbol in ("+", "-"):
             return self.arithmetic.binary(symbol, Value(INT, Poly()), value)
-        return self.arithmetic.opaque(common_type(value.type, INT), symbol, value.number)
+        return self.arithmetic.signless(common_type(value.type, INT), symbol, value.number)
 
     def _binary(self, node: Node) -> Value:
         symbol, sides = operator(node), (part(node, "left"), part(node, "right"))
@@ -301,7 +304,7 @@ class Evaluator:
         with self.trace.knowing(self.facts(condition, False)):
             b = self.value(part(node, "alternative"))
         if a.type.is_arithmetic and b.type.is_arithmetic:
-            return self.arithmetic.opaque(
+            return self.arithmetic.signless(
                 common_type(a.type, b.type), "?", test.number, a.number, b.number
             )
         value = self.trace.fresh(b.type if a.type.is_arithmetic else a.type)

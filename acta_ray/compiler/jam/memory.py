@@ -8,7 +8,7 @@ from enum import Enum, auto
 from tree_sitter import Node
 
 from acta_ray.compiler.jam.polynomial import Poly
-from acta_ray.compiler.jam.types import Kind, Type
+from acta_ray.compiler.jam.types import Type
 
 
 class Home(Enum):
@@ -80,7 +80,7 @@ class Place:
 
     def recast(self, old: Type, new: Type) -> "Place":
         """A pointer's target, once the pointer is cast."""
-        if not self.is_exact or Kind.ARRAY in (old.kind, new.kind):  # lengths are not compared
+        if not self.is_exact:
             return self.lost()
         if (old.kind, old.name, old.record) == (new.kind, new.name, new.record):
             return self

@@ -106,7 +106,7 @@ class Mentions:
                 is_passed_on = self._use(user, found) is Use.ESCAPE
                 return Use.ESCAPE if is_passed_on else use
             case "assignment_expression" if operator(user) == "=":
-                return Use.READ
+                return Use.ESCAPE if self._has_changing_operator("=") else Use.READ
             case "pointer_expression" | "subscript_expression" | "field_expression":
                 return Use.READ if operator(user) != "&" and is_simple else Use.ESCAPE
             case "cast_expression":
@@ -120,14 +120,16 @@ class Mentions:
                 return _copied(self._types.declared(user.parent, user, {}))
             case "argument_list" if user.parent and user.parent.type == "call_expression":
                 return self._passed(part(user.parent, "function"), user.named_children.index(node))
-        is_overloadable = not is_simple or self._has_changing_operator(operator(user))
+        symbol = "[]" if user.type == "subscript_argument_list" else operator(user)
+        is_overloadable = not is_simple or self._has_changing_operator(symbol)
         is_read = user.type in (*_READERS, "assignment_expression")
-        return Use.READ if is_read and not (is_overloadable and operator(user)) else Use.ESCAPE
+        return Use.READ if is_read and not (is_overloadable and symbol) else Use.ESCAPE
 
     def _has_changing_operator(self, symbol: str) -> bool:
-        overloads = self._names.globals.get(f"operator{symbol}", [])
-        taken = [self._parameter(each) for found in overloads for each in parameters(found.node)]
-        return any(t.is_reference and not t.is_const and t.kind is not Kind.VALUE for t in taken)
+        """Whether some overload, a class's own included, could change a number that it is given."""
+        taken = [self._parameter(p) for p in self._names.operator_parameters.get(symbol, ())]
+        changed = (found for found in taken if found.is_reference and not found.is_const)
+        return any(found.kind not in (Kind.VALUE, Kind.RECORD, Kind.UNKNOWN) for found in changed)
 
     def _parameter(self, node: Node) -> Type:
         return self._types.declared(node, node.child_by_field_name("declarator"), {})

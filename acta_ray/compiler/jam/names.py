@@ -1,8 +1,10 @@
 """Which declaration a name refers to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from tree_sitter import Node
@@ -126,6 +128,19 @@ class Names:
         self._found: dict[Node, list[Declaration]] = {}
         self._namespaces: set[str] = set()
         self._collect(syntax.root)
+
+    @cached_property
+    def operator_parameters(self) -> dict[str, list[Node]]:
+        """By symbol, those of every overload in the source: free, member or friend."""
+        found: dict[str, list[Node]] = defaultdict(list)
+        for match in re.finditer(rb"\boperator\b", self.syntax.expansion.text):
+            word = self.syntax.root.descendant_for_byte_range(*match.span())
+            name = word.parent if word else None
+            holders = ancestors(name) if name and name.type == "operator_name" else ()
+            taken = next(filter(None, (h.child_by_field_name("parameters") for h in holders)), None)
+            if name and taken:
+                found["".join(text(name).split()).removeprefix("operator")] += taken.named_children
+        return found
 
     def _collect(self, node: Node) -> None:
         name = node.child_by_field_name("name")

@@ -11,10 +11,10 @@ from acta_ray.compiler.jam.expressions import Evaluator
 from acta_ray.compiler.jam.heads import enter, head_of
 from acta_ray.compiler.jam.memory import Value
 from acta_ray.compiler.jam.mentions import Use
-from acta_ray.compiler.jam.names import Names, declared_by, template_parameters
+from acta_ray.compiler.jam.names import Names, declared_by, standard_name, template_parameters
 from acta_ray.compiler.jam.polynomial import Poly
 from acta_ray.compiler.jam.refusal import Refusal
-from acta_ray.compiler.jam.syntax import ancestors, contains, descendants, part, text, words
+from acta_ray.compiler.jam.syntax import ancestors, contains, descendants, part, quoted, text, words
 from acta_ray.compiler.jam.types import INT, Kind, Type, built_in
 
 _EXITS = ("return_statement", "continue_statement", "break_statement")
@@ -33,6 +33,10 @@ def function_around(names: Names, loop: Node) -> Node:
     if not found or not found[0].is_global or is_member:
         syntax.refuse(loop, "the loop is in a lambda or a method; move it to a plain function")
     for node in descendants(function):
+        if node.type == "expression_statement" and _is_declaration(names, node):
+            syntax.refuse(
+                node, f"the parser misreads the declaration {quoted(node)}; declare it with `auto`"
+            )
         if node.type in ("goto_statement", "using_declaration", "namespace_alias_definition"):
             is_harmless = node.type != "goto_statement" and (
                 "namespace" in words(node) or "std" in text(node)
@@ -40,6 +44,17 @@ def function_around(names: Names, loop: Node) -> Node:
             if not is_harmless:
                 syntax.refuse(node, f"the pass does not follow `{text(node)}`")
     return function
+
+
+def _is_declaration(names: Names, statement: Node) -> bool:
+    """To C++, `T (x) = 0;` is one, and to the parser a cast."""
+    first = statement
+    while first.type != "call_expression" and first.children:
+        first = first.children[0]
+    if not (callee := first.child_by_field_name("function")):
+        return False
+    found = names.lookup(callee)
+    return found[0].kind == "type" if found else bool(built_in(standard_name(callee)))
 
 
 def bind_template(evaluator: Evaluator, function: Node, instances: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ _RESTRICT = {"__restrict__", "__restrict", "restrict"}
 _VECTOR = re.compile(
     r"(u?(?:char|short|int|long|longlong)|float|double|(?:__)?half|(?:__)?nv_bfloat16)([1-4])"
 )
+_NUMBER_WORDS = {"signed", "unsigned", "char", "short", "int", "long", "double"}
 _WIDE = {"ptrdiff_t": "int64", "intptr_t": "int64", "uintptr_t": "uint64", "longlong": "int64"}
 
 
@@ -79,7 +80,7 @@ def built_in(name: str) -> Type | None:
         size = lane.size_bytes * int(found[2]) if lane and lane.size_bytes else None
         return Type(Kind.VALUE, name, size, element=lane)
     parts = name.split()
-    if parts[1:] or parts == ["signed"]:  # `long unsigned int` and its like
+    if parts and set(parts) <= _NUMBER_WORDS:  # `long unsigned int` and its like
         stem = next((word for word in ("double", "char", "short", "long") if word in parts), "int")
         name = f"unsigned {stem}" if "unsigned" in parts else stem
     if not (name.islower() and (known := _WIDE.get(name) or canonical(name))):
