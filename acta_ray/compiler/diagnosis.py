@@ -53,6 +53,10 @@ def _mend(first: str, detail: str, unit: Unit) -> str | None:
         return f"add its folder under `include`; {_HOST_CODE}"
     if "host function" in first:
         return _HOST_CODE
+    if "acta_layout::Reference" in detail.partition("\n\n")[0] or (
+        "acta_layout::" in unit.prelude and "must be an lvalue" in first
+    ):
+        return "a laid-out record is no lvalue: copy it as NAME_array::value, or use plain swap()"
     quoted = "".join(detail.splitlines()[1:2])
     for name in _macros(unit):
         if re.search(rf"\b(int|bool|class|typename|\w+_t|auto)\b[\s.]*\b{name}\b", quoted):

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from acta_ray.schema import Node, at_key
-from acta_ray.spec.dtypes import canonical, dtype_of
+from acta_ray.spec.dtypes import canonical, dtype_of, is_vector_type
 from acta_ray.spec.fields import CPP_KEYWORDS, Formula, Formulas, Name
 from acta_ray.spec.layout import AXES, Layout
 
@@ -205,7 +205,9 @@ class Arg(Node):
         layout, rank = self.layout or Layout(), len(self.shape or ())
         if not 1 <= rank <= len(AXES):
             state = f"has {rank} sides" if self.shape is not None else "missing"
-            raise at_key("shape", f"{state}; give a laid-out array 1 to {len(AXES)}, as in [n]")
+            raise at_key(
+                "shape", f"{state}; give a laid-out array 1 to {len(AXES)} sides, as in [n]"
+            )
         for name in sorted(CPP_KEYWORDS.intersection(field.name for field in self.fields or ())):
             raise at_key("fields", f"{name} is a keyword of C++; rename that field")
         if self.constant:
@@ -221,6 +223,8 @@ def _with_role(fields: Any, role: Any) -> Any:
     if not isinstance(fields, list | tuple) or not all(isinstance(f, Mapping) for f in fields):
         raise at_key("fields", "these are no fields; write a mapping, as in {x: float32, id: int}")
     for field in fields:
+        if is_vector_type(field.get("dtype")) and not canonical(field.get("dtype")):
+            raise at_key("fields", f"{field.get('name')} is a vector; give each lane a field")
         for key in sorted(
             field.keys() & {"shape", "role", "layout", "value", "fields", "tensor_map"}
         ):

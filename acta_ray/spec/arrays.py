@@ -10,7 +10,7 @@ from acta_ray.spec.choices import arrays_of, kind_param, order_param, read_param
 from acta_ray.spec.description import Launch
 from acta_ray.spec.dtypes import DType, dtype_of
 from acta_ray.spec.kernel import Kernel
-from acta_ray.spec.layout import AXES
+from acta_ray.spec.layout import AXES, KINDS, READ_PATHS, orders
 from acta_ray.spec.scope import Scope
 from acta_ray.spec.storage import Member, stores_of
 
@@ -42,6 +42,9 @@ def accessor(kernel: Kernel, array: Arg, scope: Scope, launch: Launch | None = N
     kind = scope[kind_param(array)] if array.fields else "soa"
     order = scope[order_param(array)] if shape[1:] else AXES[0]
     read = scope.get(read_param(launch, array), "global") if launch else "global"
+    for word, allowed in ((kind, KINDS), (order, orders(len(shape))), (read, READ_PATHS)):
+        if word not in allowed:  # as from a file of decision models that was edited
+            raise UsageError(f"{array.name}: {word} is not a choice; write {' or '.join(allowed)}")
     stores = stores_of(members, shape, kind, order)
     return Accessor(array.name, members, stores, array.role == "in", read)
 

@@ -64,7 +64,7 @@ def derived_params(description: Description, origin: str) -> dict[str, tuple[Val
     """The parameters that layouts and launches add. One listed under `params` takes that list."""
     derived: dict[str, tuple[Value, ...]] = {}
     keys: dict[str, str] = {}
-    for name, key, given, allowed in _choices(description):
+    for name, key, given, allowed in all_choices(description):
         if name in keys:
             raise UsageError(f"{origin}: {key}: it and {keys[name]} both give {name}; rename one")
         keys[name] = key
@@ -82,13 +82,18 @@ def keyed_launches(description: Description) -> Iterator[tuple[str, Launch]]:
         yield "launch" if description.launch else f"launches[{index}]", step
 
 
+def function_name(description: Description, launch: Launch) -> str:
+    """Without its namespace and template arguments."""
+    function = (launch.function or description.function or "").partition("<")[0]
+    return function.rpartition("::")[2].strip()
+
+
 def named_launches(description: Description) -> list[Launch]:
     """A launch with no name takes its function's, numbered from the second use on."""
     taken, steps = {step.name for step in description.steps}, []
     for step in description.steps:
         if step.name is None:
-            function = (step.function or description.function or "").partition("<")[0]
-            stem = function.rpartition("::")[2].strip()
+            stem = function_name(description, step)
             numbered = (f"{stem}{number}" for number in range(2, len(description.steps) + 2))
             name = next(name for name in (stem, *numbered) if name not in taken)
             taken.add(name)
@@ -97,7 +102,7 @@ def named_launches(description: Description) -> list[Launch]:
     return steps
 
 
-def _choices(description: Description) -> Iterator[Choice]:
+def all_choices(description: Description) -> Iterator[Choice]:
     for index, array in enumerate(description.args):
         if array.is_laid_out:
             yield from array_choices(array, f"args[{index}].layout")

@@ -1,13 +1,13 @@
 """Holds a launch's laid-out arrays against the way that its function declares them.
 
 Two arrays' types often have one size, so the compiled signature cannot tell them apart. What is
-not plain from the text, such as a template's parameter or an alias, is let through.
+not plain from the text, such as an alias, is let through.
 """
 
 import re
 
 from acta_ray.errors import UsageError
-from acta_ray.spec.choices import arrays_of
+from acta_ray.spec.choices import arrays_of, function_name
 from acta_ray.spec.description import Description
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -18,20 +18,32 @@ def check_declarations(description: Description, source: bytes, origin: str) -> 
         return
     text = _COMMENT.sub(" ", source.decode(errors="replace"))
     for index, launch in enumerate(description.steps):
-        function = (launch.function or description.function or "").partition("<")[0]
-        function = function.rpartition("::")[2].strip()
+        function = function_name(description, launch)
         lists = re.findall(rf"\b{re.escape(function)}\s*\(([^()<#]*)\)\s*\{{", text)
         given = description.given_to(launch)
         if len(lists) != 1 or len(declared := lists[0].split(",")) != len(given):
             continue
+        types = _template_arguments(text, function, launch.function or description.function or "")
         key = "launch" if description.launch else f"launches[{index}]"
         for number, (name, parameter) in enumerate(zip(given, declared, strict=True), 1):
-            words = re.findall(r"\w+|[*&]", parameter)
+            words = [types.get(word, word) for word in re.findall(r"\w+|[*&]", parameter)]
             typed = next((array for array in arrays if f"{array}_array" in words[:-1]), None)
-            place = f"{function} takes `{' '.join(parameter.split())}` as argument {number}"
+            place = f"{function} takes `{' '.join(words)}` as argument {number}"
             if typed not in (None, name) or (name in arrays and {"*", "&"} & {*words}):
                 mend = f"declare it as {name}_array, by value" if name in arrays else "match them"
+                if typed and name in arrays:
+                    mend = "each array has its own type, so swap them or name them in a template"
                 raise UsageError(f"{origin}: {key}.args: {place}, and is given {name}; {mend}")
             if typed and name in launch.reads and "const" not in words:
                 mend = "make that const, as read paths need, or remove it from `reads`"
                 raise UsageError(f"{origin}: {key}.reads: {place}; {mend}")
+
+
+def _template_arguments(text: str, function: str, instance: str) -> dict[str, str]:
+    """What `instance`, such as `step<b_array, a_array>`, gives each of the template's parameters."""
+    found = re.search(rf"template\s*<([^<>]*)>[^;{{}}]*?\b{re.escape(function)}\s*\(", text)
+    given = re.fullmatch(r"[^<]*<([^<>]*)>\s*", instance)
+    if not (found and given):
+        return {}
+    names = [("", *re.findall(r"\w+", part.partition("=")[0]))[-1] for part in found[1].split(",")]
+    return dict(zip(names, map(str.strip, given[1].split(",")), strict=False))

@@ -1,20 +1,25 @@
 """Rewrites an application's description so that the rest of acta sees flat parameters and arrays."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from acta_ray.errors import UsageError, spelling_hint
+from acta_ray.records.config import Value
 from acta_ray.spec.arguments import Arg
 from acta_ray.spec.choices import (
+    all_choices,
     arrays_of,
     derived_params,
+    function_name,
     keyed_launches,
     local_param,
     named_launches,
 )
 from acta_ray.spec.description import Description, Launch
 from acta_ray.spec.expression import Expr
+from acta_ray.spec.layout import among
+from acta_ray.spec.names import expressions
 
 _FORMULAS = ("grid", "block", "cluster", "shared_bytes", "repeat", "defines")
 
@@ -28,11 +33,13 @@ def elaborated(description: Description, origin: str) -> Description:
     except UsageError as error:
         raise UsageError(f"{origin}: {error}") from None
     derived = derived_params(description, origin)
+    baseline = _spelt(description, origin)
     own = {name: values for name, values in description.params.items() if name not in derived}
     steps = tuple(map(_qualified, named_launches(description)))
     update = {
         "params": own | derived,
         "pass_as": description.pass_as | dict.fromkeys(derived, "none"),
+        "baseline": baseline,
         "args": tuple(map(_with_named_fields, description.args)),
         **({"launch": steps[0]} if description.launch else {"launches": steps}),
     }
@@ -47,6 +54,8 @@ def _check(description: Description) -> None:
     for index, (key, step) in enumerate(keyed_launches(description)):
         if step.name in names[:index]:
             raise UsageError(f"{key}.name: {step.name} is used twice; rename one")
+        if names[index] is None and (stem := function_name(description, step)) in names[index:]:
+            raise UsageError(f"{key}.name: missing, and a later launch is named {stem}; add one")
         for name in step.params:
             if name in outer or name in step.defines:
                 mend = "keep one of the two, or rename it"
@@ -63,19 +72,44 @@ def _check(description: Description) -> None:
             raise UsageError(f"args[{index}].layout.read: {array.name} is written; {mend}")
 
 
+def _spelt(description: Description, origin: str) -> dict[str, Value] | None:
+    """The baseline, with its words in lower case. Refuses a word that a parameter never holds."""
+    allowed = {c.name: c.allowed for c in all_choices(description) if c.allowed}
+    for key, expression in expressions(description):
+        for name in allowed.keys() & {*expression.names}:
+            for word, is_quoted in _compared_with(expression, name):
+                if is_quoted != (word in allowed[name]):
+                    quoted = ", ".join(map(repr, allowed[name]))
+                    mend = f"compare {name} with {quoted}, in quotes"
+                    raise UsageError(f"{origin}: {key}: {word} will not do; {mend}")
+    baseline = description.baseline and dict(description.baseline)
+    for name in allowed.keys() & (baseline or {}).keys():
+        assert baseline
+        try:
+            baseline[name] = among(baseline[name], allowed[name])[0]
+        except ValueError as error:
+            raise UsageError(f"{origin}: baseline.{name}: {error}") from None
+    return baseline
+
+
+def _compared_with(expression: Expr, name: str) -> Iterator[tuple[str, bool]]:
+    """The words on the other side of `name`, and whether each is quoted."""
+    for node in ast.walk(ast.parse(expression.text, mode="eval")):
+        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+        if any(isinstance(side, ast.Name) and side.id == name for side in sides):
+            for item in (item for side in sides for item in getattr(side, "elts", [side])):
+                if isinstance(item, ast.Constant):
+                    yield str(item.value), True
+                elif isinstance(item, ast.Name):
+                    yield item.id, False
+
+
 def _with_named_fields(array: Arg) -> Arg:
     """Each field becomes an ordinary array, `particles.x`, to be filled and checked as any is."""
     if not (array.is_laid_out and array.fields):
         return array
     fields = [
-        field.model_copy(
-            update={
-                "shape": array.shape,
-                "name": f"{array.name}.{field.name}",
-                "fill": field.fill or array.fill,
-                "tolerance": field.tolerance or array.tolerance,
-            }
-        )
+        field.model_copy(update={"shape": array.shape, "name": f"{array.name}.{field.name}"})
         for field in array.fields
     ]
     return array.model_copy(update={"fields": tuple(fields)})

@@ -127,8 +127,9 @@ def _number(expression: Expr | None, scope: Scope) -> float | None:
 
 def _buffer(kernel: Kernel, arg: Arg, scope: Scope) -> Buffer:
     dtype, by_type = element_type(kernel, arg, scope), kernel.description.tolerance
+    own_fill, own_tolerance = _with_inherited(kernel, arg, scope)
     # A tolerance for all types leaves whole numbers exact.
-    choices = (arg.tolerance, by_type.get(dtype.name), is_float(dtype) and by_type.get(ANY))
+    choices = (own_tolerance, by_type.get(dtype.name), is_float(dtype) and by_type.get(ANY))
     tolerance = next(filter(None, choices), Tolerance())
     assert arg.role and isinstance(tolerance, Tolerance)
     for bound in filter(None, (tolerance.rtol, tolerance.atol)):
@@ -139,11 +140,21 @@ def _buffer(kernel: Kernel, arg: Arg, scope: Scope) -> Buffer:
         dtype,
         array_shape(kernel, arg, scope),
         arg.role,
-        _fill(arg.fill, dtype, scope) if arg.fill else None,
+        _fill(own_fill, dtype, scope) if own_fill else None,
         arg.constant,
         _number(tolerance.rtol, scope),
         _number(tolerance.atol, scope),
     )
+
+
+def _with_inherited(kernel: Kernel, arg: Arg, scope: Scope) -> tuple[Fill | None, Tolerance | None]:
+    """A field's, or else its array's. A range or a tolerance meant for floats spares the rest."""
+    whole = kernel.args[arg.name.partition(".")[0]]
+    floats = [f.name for f in whole.fields or () if is_float(element_type(kernel, f, scope))]
+    if floats and arg.name not in floats:
+        is_drawn = whole.fill and (whole.fill.uniform or whole.fill.normal)
+        return arg.fill or (None if is_drawn else whole.fill), arg.tolerance
+    return arg.fill or whole.fill, arg.tolerance or whole.tolerance
 
 
 def _fill(fill: Fill, dtype: DType, scope: Scope) -> tuple[str, tuple[float, ...]] | None:

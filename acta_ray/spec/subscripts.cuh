@@ -3,6 +3,10 @@ namespace acta_layout {
 
 enum class Tag {};
 
+// So that a float for an index is an error on the user's own line.
+template <class Index>
+using IfWhole = decltype(Index() >> 0);
+
 // A pointer that arrives in a struct has lost its alignment, and with it the vector loads. The
 // compiler takes the hint only on a pointer that it has itself cast to the global space.
 template <class T>
@@ -45,7 +49,7 @@ template <int Axis, class Array, class Offset>
 struct Slice {
   Array& array;
   Offset offset;
-  template <class Index>
+  template <class Index, class = IfWhole<Index>>
   __device__ __forceinline__ decltype(auto) operator[](Index index) const {
     return step<Axis>(array, offset, index);
   }

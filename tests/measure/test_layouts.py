@@ -31,6 +31,8 @@ template <class To, class From> __device__ void copy(To to, const From from) {
         to[i][j][k] = from[i][j][k];
         to[i][j][k].whole += 100 * i + 10 * j + k;
       }
+  __syncthreads();
+  if (threadIdx.x == 0) swap(to[0][0][0], to[1][0][0]);
 }"""
 
 
@@ -73,6 +75,7 @@ def test_every_layout_gives_the_same_answer(read):
     def reference(**arrays):
         for n in range(count):
             arrays[f"from{n}"]["whole"] += np.tensordot([100, 10, 1], np.indices((2, 3, 7)), 1)
+            arrays[f"from{n}"][:, 0, 0] = arrays[f"from{n}"][::-1, 0, 0].copy()
         return {f"to{n}": arrays[f"from{n}"] for n in range(count)}
 
     raw = {"name": "all", "function": "copy_all", "args": args, "launch": {"grid": 1, "block": 4}}
@@ -118,6 +121,7 @@ def test_a_stray_write_into_a_spare_lane_or_a_field_is_caught(old, new, fault):
     [
         "auto old = bodies[0]; bodies[0] = bodies[1]; bodies[1] = old;",
         "field[0][0] = 1;",
+        "bodies[0.5f].x = 1;",
         "const bodies_array view = bodies; view[0] = view[1];",
     ],
 )
@@ -165,3 +169,11 @@ def test_the_accessors_cost_what_indexing_by_hand_does(monkeypatch):
         assert 0 < row.accessor.accesses <= row.by_hand.accesses, row
         # A width that arrives in a struct costs this kernel one addition, by hand as well.
         assert row.accessor.instructions <= row.by_hand.instructions + (row.function == "stencil")
+
+
+@pytest.mark.parametrize(
+    "statement", ["auto old = bodies[0]; bodies[1] = old;", "auto& first = bodies[0];"]
+)
+def test_treating_a_record_as_an_object_gets_the_mend(statement):
+    with pytest.raises(Failure, match="copy it as NAME_array::value"):
+        compiled(one_launch("  if (i <", f"  {statement} if (i <"))

@@ -16,6 +16,10 @@ from tests.descriptions import planned, twice
 from tests.layouts import BODIES, CODE, DRIFT, FIELD, FIELDS, PUSH, SUM, TOTAL, drift
 from tests.support import H100
 
+TEMPLATED = CODE.replace(
+    "__global__ void push(bodies_array", "template <int N, class A>\n__global__ void push(A"
+)
+
 
 def with_bodies(**changes):
     return {"args": [BODIES | changes, FIELD, SUM]}
@@ -79,6 +83,27 @@ def test_launches_of_one_function_are_numbered_and_have_their_own_values():
 )
 def test_a_layout_may_be_written_in_several_ways(layout):
     assert drift(**with_bodies(layout=layout)).description.params["bodies_layout"] == ("soa",)
+
+
+def test_words_are_checked_and_right_ones_pass():
+    constraints = ["bodies_layout in ['aos', 'soa']", "push_field_read == total_bodies_read"]
+    launches = [PUSH | {"function": "push<3, bodies_array>"}, TOTAL]
+    changes = {"constraints": constraints, "baseline": {"bodies_layout": "SoA"}}
+    kernel = drift(code=TEMPLATED, launches=launches, **changes)
+    assert kernel.baseline()["bodies_layout"] == "soa" and len(kernel_space(kernel, H100)) == 64
+    with pytest.raises(UsageError, match="bodies: AoS is not a choice"):
+        planned(kernel, bodies_layout="AoS")
+
+
+def test_an_arrays_range_and_tolerance_spare_its_whole_fields():
+    def buffers(fields, fill):
+        plan = planned(drift(**with_bodies(fields=fields, fill=fill, tolerance={"rtol": 0.5})))
+        return [(buffer.fill, buffer.rtol) for buffer in plan.buffers if "." in buffer.name]
+
+    mixed, drawn = {"x": "f32", "id": "i32"}, ("uniform", (0, 1))
+    assert buffers(mixed, {"uniform": [0, 1]}) == [(drawn, 0.5), (None, None)]
+    assert buffers(mixed, 3) == [(("constant", (3,)), 0.5), (("constant", (3,)), None)]
+    assert buffers({"id": "i32"}, {"uniform": [0, 1]}) == [(drawn, 0.5)]
 
 
 def test_constant_memory_is_offered_only_where_it_fits():
@@ -163,6 +188,15 @@ def test_stored_records_are_read_and_survive_freezing(tmp_path, form):
         ({"launches": [PUSH | {"reads": "bodies"}, TOTAL]}, "make that const"),
         ({"launches": [PUSH | {"args": ["field", "bodies"]}, TOTAL]}, "and is given field"),
         ({"code": CODE.replace("const field_array", "float*")}, "declare it as field_array"),
+        (with_bodies(fields={"x": "float3"}), "x is a vector; give each lane a field"),
+        ({"launches": [PUSH, TOTAL | {"name": "push"}]}, "a later launch is named push"),
+        ({"constraints": "bodies_layout != 'SoA'"}, "SoA will not do; compare bodies_layout with"),
+        ({"constraints": "field_order in [ij]"}, "ij will not do; .* in quotes"),
+        ({"baseline": {"total_cache": "big"}}, "baseline.total_cache: 'big' is not a choice"),
+        (
+            {"code": TEMPLATED, "launches": [PUSH | {"function": "push<3, field_array>"}, TOTAL]},
+            "takes `field_array bodies` as argument 1, and is given bodies",
+        ),
         ({"decide_by": ["size"]}, "decide_by: there is no key of `problem` named size"),
     ],
 )
