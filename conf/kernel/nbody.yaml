@@ -24,6 +24,6 @@ launch:
   grid: ["ceil_div(n, 32 * BODIES)"]
   block: [32, WARPS]
 
-# Pulls of up to 40 cancel, so the bound is absolute. Sums reach 6 n.
+# Pulls of up to 40 cancel, so the bound is absolute: over ten times the rounding at full size.
 tolerance: {rtol: 0, atol: 1.0e-5 * n + 5.0e-7 * n * sqrt(n)}
 work: {flops: 20 * n * n, bytes: 32 * n}

@@ -98,6 +98,7 @@ LEGAL = {
     "unsigned past zero": f"float last = 0;\nJAM(4)\nfor (unsigned i = n - 1; i < n; --i) {TRAIL} b[0] = last;",
     "a byte that wraps": f"float last = 0;\nJAM(4)\nfor (uint8_t i = 250; i != n; ++i) {TRAIL} b[0] = last;",
     "a signed start under an unsigned bound": f"float last = 0;\nJAM(2)\nfor (int i = -2; i < 4u; ++i) {TRAIL} b[0] = last;",
+    "an equality": f"JAM(2)\nfor (int i = 0; i == 3u; ++i) {BODY}",
     "a known length": f"int i;\nJAM(4)\nfor (i = 1; i <= 21; i += 2) {BODY}\nJAM(3)\nfor (i = 0; i < 6; i++) {COLUMNS} b[i] += x[j]; b[9] = i;",
     "doubling": f"JAM(2)\nfor (int i = 1; i < n; i *= 2) {BODY}",
     "column major": f"{BOTH} a[i + j * n] += x[j];",

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import yaml
 
@@ -233,6 +234,17 @@ def test_the_winner_and_its_bundle_are_jammed(described, in_tmp):
     assert main(["export", "sweep", "--format", "bundle", "-o", "bundle"]) == 0
     (tuned,) = read_bundle(in_tmp / "bundle")
     assert tuned.binaries[unit_of(kernel, U=4)].cubin == built(kernel, U=4).cubin
+    y, x = np.ones(23, np.float32), np.ones(21, np.float32)
+    assert acta_ray.load("bundle", device="dry")(y, x).params == {"U": 4}
+    assert y.tolist() == [*range(0, 21 * 21, 21), 0, 0]
+
+
+def test_a_launch_can_have_a_factor_of_its_own(described):
+    other = SOURCE.replace("rows(", "other(").replace("(U)", "(V)")
+    steps = [("rows", {"U": [1, 2]}), ("other", {"V": [1, 4]})]
+    launches = [{"function": f, "params": p, "grid": [9999], "block": [128]} for f, p in steps]
+    described(SOURCE + other, launch=None, launches=launches, params={})
+    assert acta_ray.suggest("rows.yaml") == {"rows_U": 2, "other_V": 4}
 
 
 def test_the_manuals_example_is_what_the_pass_writes():

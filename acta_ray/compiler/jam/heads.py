@@ -88,7 +88,8 @@ def enter(
         room = bounds[0].substituted({symbol: first}).constant
         trips = None if room is None else max(room // abs(stride) + 1, 0)
     # From 0 or more up to a constant, signs and widths make no difference to the count.
-    is_plain = is_only_test and text(bare(head.condition).children[0]) == head.variable.name
+    test = bare(head.condition)
+    is_plain = operator(test) in ("<", "<=") and text(part(test, "left")) == head.variable.name
     is_counted = bool(
         trips and is_plain and direction > 0 and not first.symbols and is_at_least_zero(first)
     )

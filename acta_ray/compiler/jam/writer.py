@@ -1,7 +1,7 @@
 """Writes a nest again, unrolled and jammed.
 
-A jammed loop of unknown length forms each index by the original's step, and only once the one before
-has passed the original's test. So nothing can overflow or wrap that did not before.
+A jammed loop of unknown length forms each index by the original's step, and only once the one
+before has passed the original's test. So nothing can overflow or wrap that did not before.
 """
 
 import re
