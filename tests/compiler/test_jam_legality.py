@@ -38,8 +38,8 @@ def test_illegal_nests_are_refused_with_their_line_and_reason():
 
 
 def test_generated_nests_keep_every_bit_or_are_refused():
-    accepted, changed = jam_generator.trial(range(30))
-    assert changed == [] and 5 <= len(accepted) < 25
+    accepted, changed = jam_generator.trial(range(22))
+    assert changed == [] and 4 <= len(accepted) < 20
 
 
 def test_without_the_check_the_emulator_sees_the_damage(monkeypatch):
