@@ -1,4 +1,4 @@
-"""Rewrites an application's description so that the rest of acta sees flat parameters and arrays."""
+"""Rewrites an application's description so that the rest sees flat parameters and arrays."""
 
 import ast
 from collections.abc import Iterator, Mapping
@@ -52,6 +52,9 @@ def _check(description: Description) -> None:
     names = [step.name for step in description.steps]
     outer = {*description.params, *description.problem, *description.defines}
     for index, (key, step) in enumerate(keyed_launches(description)):
+        if not (step.name and step.name.isascii() and step.name.isidentifier()):
+            mend = "correct the function, or give the launch a `name`"
+            raise UsageError(f"{key}: {step.name!r}, from its function, is not a name; {mend}")
         if step.name in names[:index]:
             raise UsageError(f"{key}.name: {step.name} is used twice; rename one")
         if names[index] is None and (stem := function_name(description, step)) in names[index:]:
