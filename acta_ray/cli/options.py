@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,13 @@ from acta_ray.errors import UsageError
 
 if TYPE_CHECKING:
     from acta_ray.settings.request import Request
+    from acta_ray.spec.kernel import Kernel
 
 EXAMPLES = """settings:
   kernel=dot | mine.yaml | t1.json   kernel.problem.n=2**24   'kernel.params.TILE=[256,512]'
   replay=FILE   device=auto|cuda|dry   gpu=h100_sxm   out=DIR   seed=0
-  search=surrogate|exhaustive|random|shortlist   search.budget=N   search.seconds=S
-  search.from=DIR   search.margin=0.1
+  search=surrogate|exhaustive|random|shortlist|guided   search.budget=N   search.seconds=S
+  search.from=DIR   search.margin=0.1   'search.shared=[NAME,...]'
   measure=racing|asha|full   measure.timeout_s=S   measure.max_samples=N   measure.cache=warm
   cluster.workers=N   cluster.address=HOST:PORT
   tracking=off   tracking.uri=URI   tracking.experiment=NAME"""
@@ -73,3 +75,10 @@ def one_request(args: argparse.Namespace) -> "Request":
     if others:
         raise UsageError(f"acta {args.command} takes the settings of one sweep; drop the `:`")
     return first
+
+
+def warn_of_lookalikes(kernel: "Kernel") -> None:
+    from acta_ray.spec.pragmas import lookalikes
+
+    for warning in lookalikes(kernel.files):
+        print(f"Warning: {warning}", file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from acta_ray.cli.options import add_settings, one_request
+from acta_ray.cli.options import add_settings, one_request, warn_of_lookalikes
 from acta_ray.errors import SweepError, UsageError
 
 HELP = "Print the source as it is compiled, with its pragmas carried out. Needs no GPU."
@@ -27,6 +27,7 @@ def run(args: argparse.Namespace) -> int:
     if request.chosen("replay"):
         raise UsageError("replay: a recorded space has no source; name a kernel")
     kernel, gpu, selector = request.kernel, request.gpu, request.chosen("selector")
+    warn_of_lookalikes(kernel)
     space = kernel_space(kernel, gpu)
     require_legal(kernel, space)
     config = kernel.baseline() if kernel.baseline() in space else next(iter(space))

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from acta_ray.cli.options import add_json, add_settings, one_request
+from acta_ray.cli.options import add_json, add_settings, one_request, warn_of_lookalikes
 from acta_ray.errors import UsageError
 from acta_ray.records.config import Config
 
@@ -22,6 +22,7 @@ def run(args: argparse.Namespace) -> int:
     if request.chosen("replay"):
         raise UsageError("replay: a recorded space has no model to suggest with; use `acta tune`")
     kernel, gpu = request.kernel, request.gpu
+    warn_of_lookalikes(kernel)
     variants = {p.name: kernel.with_problem(p.problem) for p in kernel.description.problems}
     answers = {}
     for name, variant in (variants or {"": kernel}).items():

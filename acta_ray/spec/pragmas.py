@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.records.config import Value
@@ -22,8 +23,17 @@ COMMENT_OR_TEXT = re.compile(r"""//(?:\\\n|.)*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*
 _DIRECTIVE = re.compile(
     r'^[ \t]*#[ \t]*pragma\b((?:\\\n|.)*)|\b_Pragma\s*\(\s*"(.*?)"', re.MULTILINE
 )
-_OURS = re.compile(r"(?i)acta\b|acta_|(\w+\s+)?unroll[\s_-]*(and)?[\s_-]*jam\b")
+_OURS = re.compile(r"(?i)acta\b|acta_")
+_LOOKALIKE = re.compile(r"(?i)(\w+\s+)?unroll[\s_-]*(and)?[\s_-]*jam\b")
 _WELL_FORMED = re.compile(r"acta\s+unroll_and_jam\s*\(\s*(\d{1,9}|[A-Za-z_]\w*)\s*\)")
+
+
+class _Directive(NamedTuple):
+    path: Path
+    line: int
+    last_line: int
+    words: str  # after `#pragma`
+    is_operator: bool  # written as `_Pragma(...)`
 
 
 @dataclass(frozen=True)
@@ -62,28 +72,40 @@ def source_text(data: bytes) -> str:
 @lru_cache(maxsize=64)
 def pragmas(files: Snapshot) -> tuple[Pragma, ...]:
     """Those of a source and its headers. It parses nothing, so it also finds any under `#if 0`."""
-    mentioning = {path: data for path, data in files.contents.items() if _MENTION.search(data)}
-    return tuple(found for path, data in mentioning.items() for found in _scan(path, data))
+    return tuple(_pragma(found) for found in _directives(files) if is_jam(found.words))
 
 
-def _scan(path: Path, data: bytes) -> Iterator[Pragma]:
+def lookalikes(files: Snapshot) -> list[str]:
+    """A warning for each. Other compilers have such pragmas, so one may be meant as it stands."""
+    return [
+        f"{found.path}:{found.line}: `#pragma {found.words[:80]}` jams nothing; acta's is `{FORM}`."
+        for found in _directives(files)
+        if _LOOKALIKE.match(found.words) and not is_jam(found.words)
+    ]
+
+
+def _directives(files: Snapshot) -> Iterator[_Directive]:
     def blank(found: re.Match[str]) -> str:
         return re.sub(r".", " ", found[0]) if found[0].startswith("/") else found[0]
 
-    text = COMMENT_OR_TEXT.sub(blank, source_text(data))
-    for found in _DIRECTIVE.finditer(text):
-        words = " ".join((found[1] or found[2] or "").replace("\\\n", "").split())
-        if not is_jam(words):
-            continue
-        line = text.count("\n", 0, found.start()) + 1
-        if found[2]:
-            raise UsageError(f"{path}:{line}: acta does not read _Pragma; write `{FORM}` as a line")
-        if not (formed := _WELL_FORMED.fullmatch(words)):
-            raise UsageError(
-                f"{path}:{line}: `#pragma {words[:80]}` is not acta's pragma; write `{FORM}`, "
-                "where F is a number, a parameter or auto"
-            )
-        yield Pragma(path, line, line + found[0].count("\n"), formed[1])
+    for path, data in files.contents.items():
+        text = COMMENT_OR_TEXT.sub(blank, source_text(data)) if _MENTION.search(data) else ""
+        for found in _DIRECTIVE.finditer(text):
+            words = " ".join((found[1] or found[2] or "").replace("\\\n", "").split())
+            line = text.count("\n", 0, found.start()) + 1
+            yield _Directive(path, line, line + found[0].count("\n"), words, bool(found[2]))
+
+
+def _pragma(found: _Directive) -> Pragma:
+    where = f"{found.path}:{found.line}"
+    if found.is_operator:
+        raise UsageError(f"{where}: acta does not read _Pragma; write `{FORM}` as a line")
+    if not (formed := _WELL_FORMED.fullmatch(found.words)):
+        raise UsageError(
+            f"{where}: `#pragma {found.words[:80]}` is not acta's pragma; write `{FORM}`, "
+            "where F is a number, a parameter or auto"
+        )
+    return Pragma(found.path, found.line, found.last_line, formed[1])
 
 
 def jam_request(

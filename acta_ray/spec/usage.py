@@ -6,6 +6,7 @@ from acta_ray.errors import UsageError, spelling_hint
 from acta_ray.spec.choices import derived_params, local_param
 from acta_ray.spec.kernel import Kernel
 from acta_ray.spec.names import expressions
+from acta_ray.spec.pragmas import lookalikes
 
 _GLOBAL = re.compile(r"__global__[^;{]*?(?<![\w])(?!__)(\w+)\s*\([^;{]*\{")
 
@@ -28,6 +29,13 @@ def require_functions(kernel: Kernel) -> None:
             defined = _GLOBAL.findall(text)
             mend = spelling_hint(name, defined) if defined else "name its __global__ function"
             raise UsageError(f"{kernel.origin}: function: {kernel.source} has no {name}; {mend}")
+
+
+def doubts(kernel: Kernel) -> list[str]:
+    """What is legal, but probably not meant."""
+    unused = unused_parameters(kernel)
+    unread = [f"nothing reads the parameter {name}. Is it misspelt?" for name in unused]
+    return [*unread, *lookalikes(kernel.files)]
 
 
 def unused_parameters(kernel: Kernel) -> list[str]:

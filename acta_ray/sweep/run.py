@@ -22,7 +22,7 @@ from acta_ray.results.standings import Standings
 from acta_ray.results.terminal import console, print_closing
 from acta_ray.search.search import Search
 from acta_ray.settings.request import Request
-from acta_ray.spec.usage import unused_parameters
+from acta_ray.spec.usage import doubts
 from acta_ray.sweep import folders
 from acta_ray.sweep.result import Sweep
 from acta_ray.sweep.single import make_goal, make_search, pursue, record_start
@@ -150,8 +150,8 @@ class _Run:
         say(f"{verb} {title}{place}: {self._settings.search.name} search, {share}.")
         if isinstance(subject, KernelSubject) and subject.model_note:
             say(subject.model_note)
-        for name in unused_parameters(subject.kernel) if isinstance(subject, KernelSubject) else ():
-            say(f"Warning: nothing reads the parameter {name}. Is it misspelt?", style="yellow")
+        for doubt in doubts(subject.kernel) if isinstance(subject, KernelSubject) else ():
+            say(f"Warning: {doubt}", style="yellow")
         if history.torn_bytes:
             say(f"The journal ended in half a line ({history.torn_bytes} bytes), which is dropped.")
         if history.outcomes:

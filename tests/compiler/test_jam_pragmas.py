@@ -22,6 +22,7 @@ from acta_ray.results.winner import winner_source
 from acta_ray.spec.kernel import load_kernel
 from acta_ray.spec.plan import Unit
 from acta_ray.spec.planner import check_plan, plan
+from acta_ray.spec.usage import doubts
 from tests.compiler.jam_support import code_of
 from tests.results.sweeps import timed, write_sweep
 from tests.support import H100, ROOT, emulate
@@ -120,8 +121,6 @@ def test_a_file_as_people_save_it_gives_the_same_binary(described):
     ("pragma", "message"),
     [
         ("#pragma acta unrol_and_jam(U)", "is not acta's pragma; write"),
-        ("#pragma acat unroll_and_jam(U)", "is not acta's pragma; write"),
-        ("#pragma unroll_and_jam(U)", "is not acta's pragma; write"),
         ("#pragma acta unroll_and_jam(U * 2)", "a number, a parameter or auto"),
         ("#pragma acta unroll_and_jam(u)", "has no parameter or define u; did you mean U?"),
         ("#pragma acta unroll_and_jam(0)", "from 1 to 64"),
@@ -132,6 +131,17 @@ def test_a_file_as_people_save_it_gives_the_same_binary(described):
 def test_a_wrong_pragma_is_the_users_mistake(described, pragma, message):
     with pytest.raises(UsageError, match=rf"rows\.cu:2: .*{re.escape(message)}"):
         unit_of(described(SOURCE.replace("#pragma acta unroll_and_jam(U)", pragma)))
+
+
+@pytest.mark.parametrize("words", ["unroll_and_jam(U)", "acat unroll_and_jam(U)"])
+def test_another_compilers_pragma_stays_and_gets_a_warning(described, words, capsys):
+    kernel = described(SOURCE.replace("acta unroll_and_jam(U)", words))
+    assert built(kernel, U=4).cubin == built(kernel, U=1).cubin
+    assert main(["source", "kernel=rows.yaml"]) == 0
+    printed = capsys.readouterr()
+    assert f"#pragma {words}" in printed.out
+    assert f"rows.cu:2: `#pragma {words}` jams nothing" in printed.err
+    assert doubts(described()) == []
 
 
 def test_a_listed_value_that_is_no_factor_is_refused_at_once(described):
