@@ -190,10 +190,8 @@ def emulate(kernel: Kernel, gpu: Gpu) -> bool:
     ]
     outcomes = run(Setup(kernel, gpu, "dry", uuid.uuid4().hex), configs)
     passed = sum(outcome.status is Status.OK for outcome in outcomes)
-    errors = {outcome.max_error for outcome in outcomes}
-    print(
-        f"| {kernel.name} | {passed} of {len(configs)} | {', '.join(f'{e:.2g}' for e in errors if e)} |"
-    )
+    errors = ", ".join(f"{error:.2g}" for error in {o.max_error for o in outcomes} if error)
+    print(f"| {kernel.name} | {passed} of {len(configs)} | {errors} |")
     return passed == len(configs)
 
 
@@ -205,9 +203,8 @@ def main() -> int:
     args = parser.parse_args()
     kernels = [kernel_document(name, ()).load() for name in args.kernels]
     if args.device == "dry":
-        print(
-            "Emulated; nothing is timed.\n\n| Application | Correct | Distinct errors |\n|---|---|---|"
-        )
+        print("Emulated; nothing is timed.\n")
+        print("| Application | Correct | Distinct errors |\n|---|---|---|")
         passed = [emulate(kernel, table_gpu("h100_sxm")) for kernel in kernels]
         return int(not all(passed))
     if not (found := probe()):

@@ -10,7 +10,8 @@ __global__ void push(bodies_array bodies, const field_array field) {
   if (i < bodies.size()) bodies[i].x += field[bodies[i].cell][1];
 }
 __global__ void total(double* sum, const bodies_array bodies) {
-  for (int i = threadIdx.x; i < bodies.size(); i += WIDTH) atomicAdd(sum, bodies[i].x * bodies[i].mass);
+  for (int i = threadIdx.x; i < bodies.size(); i += WIDTH)
+    atomicAdd(sum, bodies[i].x * bodies[i].mass);
 }"""
 FIELDS = {"x": "float32", "cell": {"dtype": "uint8", "fill": {"uniform": [0, 5]}}, "mass": "f64"}
 BODIES = {"name": "bodies", "shape": ["n"], "role": "inout", "fields": FIELDS}

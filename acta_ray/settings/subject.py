@@ -90,7 +90,7 @@ def kernel_document(
 
 
 def _with_derived_params(raw: Mapping[str, Any], edit: Edit) -> Mapping[str, Any]:
-    """Lets `kernel.params.particles_layout=soa` reach a parameter that a layout or a launch adds."""
+    """Lets `kernel.params.particles_layout=soa` reach a parameter that a layout or launch adds."""
     listed = raw.get("params") or {}
     if not edit.key.startswith("kernel.params") or edit.adds or not isinstance(listed, Mapping):
         return raw

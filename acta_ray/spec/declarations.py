@@ -40,7 +40,7 @@ def check_declarations(description: Description, source: bytes, origin: str) -> 
 
 
 def _template_arguments(text: str, function: str, instance: str) -> dict[str, str]:
-    """What `instance`, such as `step<b_array, a_array>`, gives each of the template's parameters."""
+    """What `instance`, such as `step<b_array, a_array>`, gives each template parameter."""
     found = re.search(rf"template\s*<([^<>]*)>[^;{{}}]*?\b{re.escape(function)}\s*\(", text)
     given = re.fullmatch(r"[^<]*<([^<>]*)>\s*", instance)
     if not (found and given):

@@ -215,7 +215,7 @@ def test_the_header_chooses_as_python_does(in_tmp):
 
 
 def test_a_problem_is_asked_to_time_the_choice_that_its_loss_needs(tmp_path):
-    """The middle problem's sweep lacks BLOCK=64, which its neighbours choose and neither wins by."""
+    """The middle sweep lacks BLOCK=64, which its neighbours choose and neither wins by."""
 
     def parts(middle):
         times = {32: {32: 1, 64: 1.008}, 1024: middle, 32768: {128: 1, 64: 1.008}}
