@@ -19,11 +19,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from gpu_targets import chosen_gpu, judge
 from selector_quality import built
 
 import acta_ray
-from acta_ray.devices.driver import probe
-from acta_ray.hardware.gpu import Gpu, gpu_from_driver, table_gpu
+from acta_ray.hardware.gpu import Gpu
 from acta_ray.lookup.sources import choose
 from acta_ray.measure.finals import run_finals
 from acta_ray.measure.job import Setup
@@ -202,20 +202,16 @@ def main() -> int:
     parser.add_argument("--device", choices=("cuda", "dry"), default="cuda")
     args = parser.parse_args()
     kernels = [kernel_document(name, ()).load() for name in args.kernels]
-    if args.device == "dry":
+    is_dry = args.device == "dry"
+    gpu = chosen_gpu(parser, is_dry)
+    if is_dry:
         print("Emulated; nothing is timed.\n")
         print("| Application | Correct | Distinct errors |\n|---|---|---|")
-        passed = [emulate(kernel, table_gpu("h100_sxm")) for kernel in kernels]
+        passed = [emulate(kernel, gpu) for kernel in kernels]
         return int(not all(passed))
-    if not (found := probe()):
-        parser.error("this machine has no GPU; try --device dry")
-    gpu = gpu_from_driver(found.figures)
     print(f"## {gpu.name}: measured")
-    judged = [(k.name, *target) for k in kernels for target in measure(k, gpu, args.out / k.name)]
-    print("\n| Application | Target on an H100 | Figure | Met |\n|---|---|---|---|")
-    for name, words, figure, met in judged:
-        print(f"| {name} | {words} | {figure} | {'yes' if met else 'no'} |")
-    return int(not all(met for *_, met in judged))
+    found = ((k.name, *target) for k in kernels for target in measure(k, gpu, args.out / k.name))
+    return int(not judge((f"{name}, {words}", figure, met) for name, words, figure, met in found))
 
 
 if __name__ == "__main__":

@@ -15,11 +15,11 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from gpu_targets import chosen_gpu, judge
 from selector_quality import BEST, Entrants, measured
 
-from acta_ray.devices.driver import probe
 from acta_ray.documents import read_yaml
-from acta_ray.hardware.gpu import Gpu, gpu_from_driver, table_gpu
+from acta_ray.hardware.gpu import Gpu
 from acta_ray.models.model import load_model
 from acta_ray.paths import CONF
 from acta_ray.records.config import Config
@@ -161,25 +161,16 @@ def main() -> int:
     args = parser.parse_args()
     if not (chosen := [case for case in CASES if case.startswith(tuple(args.cases))]):
         parser.error(f"--cases: choose among {', '.join(CASES)}")
-    is_dry, gpu = args.device == "dry", table_gpu("h100_sxm")
-    if not is_dry:
-        found = probe()
-        if not found or not (gpu := gpu_from_driver(found.figures)).has_tma:
-            parser.error("this machine has no GPU with TMA; try --device dry")
+    is_dry = args.device == "dry"
+    gpu = chosen_gpu(parser, is_dry, needs_tma=True)
     print(f"## {gpu.name}: {'predicted, nothing is measured' if is_dry else 'measured'}")
     cases = {}
     for case in chosen:
         cases[case] = results = run_case(case, gpu, is_dry, args.limit)
         lines = table(case, results, is_dry) if results else ["It has no model to predict with."]
         print(*lines, sep="\n", flush=True)
-    judged = list(targets({case: {} for case in cases} if is_dry else cases))
-    print("\n| Target on an H100 | Figure | Met |\n|---|---|---|")
-    for words, figure, met in judged:
-        verdict = (
-            "not measured | " if figure is None else f"{figure:.2%} | {'yes' if met else 'no'}"
-        )
-        print(f"| {words} | {verdict} |")
-    return int(not is_dry and not all(met for *_, met in judged))
+    are_met = judge(targets({case: {} for case in cases} if is_dry else cases))
+    return int(not (are_met or is_dry))
 
 
 if __name__ == "__main__":

@@ -21,12 +21,12 @@ from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 
+from gpu_targets import chosen_gpu, judge
 from selector_picks import field_of, picks
 from selector_rivals import COPY, COPY_BYTES, rivals
 
-from acta_ray.devices.driver import probe
 from acta_ray.documents import read_yaml
-from acta_ray.hardware.gpu import Gpu, gpu_from_driver, table_gpu
+from acta_ray.hardware.gpu import Gpu
 from acta_ray.measure.bench import Bench, open_device
 from acta_ray.measure.builder import Builder
 from acta_ray.measure.cohort import Cohort
@@ -211,11 +211,8 @@ def main() -> int:
     parser.add_argument("--limit", type=int, help="race a seeded sample of each field")
     parser.add_argument("--device", choices=("cuda", "dry"), default="cuda")
     args = parser.parse_args()
-    is_dry, gpu = args.device == "dry", table_gpu("h100_sxm")
-    if not is_dry:
-        found = probe()
-        if not found or not (gpu := gpu_from_driver(found.figures)).has_tma:
-            parser.error("this machine has no GPU with TMA; try --device dry")
+    is_dry = args.device == "dry"
+    gpu = chosen_gpu(parser, is_dry, needs_tma=True)
     print(f"## {gpu.name}: {'predicted, nothing is measured' if is_dry else 'measured'}")
     cases = []
     for name in args.kernels:
@@ -225,11 +222,7 @@ def main() -> int:
     if is_dry:
         print("\nNo target is judged: a model is not scored against its own predictions.")
         return 0
-    judged = list(targets(cases))
-    print("\n| Target on an H100 | Figure | Met |\n|---|---|---|")
-    for words, figure, met in judged:
-        print(f"| {words} | {figure:.2%} | {'yes' if met else 'no'} |")
-    return int(not all(met for *_, met in judged))
+    return int(not judge(targets(cases)))
 
 
 if __name__ == "__main__":

@@ -21,10 +21,10 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from gpu_targets import chosen_gpu, judge
 from selector_quality import built
 
-from acta_ray.devices.driver import probe
-from acta_ray.hardware.gpu import Gpu, gpu_from_driver, table_gpu
+from acta_ray.hardware.gpu import Gpu
 from acta_ray.measure.bench import open_device
 from acta_ray.measure.job import Setup
 from acta_ray.measure.probing import time_probes
@@ -194,11 +194,8 @@ def main() -> int:
     parser.add_argument("--limit", type=int, help="time the shortlist and a seeded sample")
     parser.add_argument("--device", choices=("cuda", "dry"), default="cuda")
     args = parser.parse_args()
-    is_dry, gpu = args.device == "dry", table_gpu("h100_sxm")
-    if not is_dry:
-        if not (found := probe()):
-            parser.error("this machine has no GPU; try --device dry")
-        gpu = gpu_from_driver(found.figures)
+    is_dry = args.device == "dry"
+    gpu = chosen_gpu(parser, is_dry)
     print(f"## {gpu.name}: {'predicted, nothing runs on a GPU' if is_dry else 'measured'}\n")
     print(f"The model evaluates {MODEL_TILES:,} tiles in {model_seconds(gpu):.2f} s (target: 1 s).")
     cases = []
@@ -208,11 +205,8 @@ def main() -> int:
     if is_dry:
         print("\nNo GPU target is judged: a model is not scored against its own predictions.")
         return 0
-    judged = [(case.name, *target) for case in cases for target in targets(case)]
-    print("\n| Stencil | Target on an H100 | Figure | Met |\n|---|---|---|---|")
-    for name, words, figure, met in judged:
-        print(f"| {name} | {words} | {figure} | {'yes' if met else 'no'} |")
-    return int(not all(met for *_, met in judged))
+    found = ((case.name, *target) for case in cases for target in targets(case))
+    return int(not judge((f"{name}, {words}", figure, met) for name, words, figure, met in found))
 
 
 if __name__ == "__main__":

@@ -15,13 +15,13 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from importlib.metadata import files
 
+from gpu_targets import chosen_gpu, judge
 from selector_quality import measured
 
 from acta_ray.compiler.jam.advice import advise, starts
 from acta_ray.compiler.nvrtc import Code, compile_unit
-from acta_ray.devices.driver import probe
 from acta_ray.documents import read_yaml
-from acta_ray.hardware.gpu import Gpu, gpu_from_driver, table_gpu
+from acta_ray.hardware.gpu import Gpu
 from acta_ray.paths import CONF
 from acta_ray.records.config import Config
 from acta_ray.spec.kernel import Kernel, load_kernel
@@ -105,11 +105,8 @@ def main() -> int:
     parser.add_argument("--kernels", nargs="+", choices=RESULT_OF, default=list(RESULT_OF))
     parser.add_argument("--device", choices=("cuda", "dry"), default="cuda")
     args = parser.parse_args()
-    is_dry, gpu = args.device == "dry", table_gpu("h100_sxm")
-    if not is_dry:
-        if not (found := probe()):
-            parser.error("this machine has no GPU; try --device dry")
-        gpu = gpu_from_driver(found.figures)
+    is_dry = args.device == "dry"
+    gpu = chosen_gpu(parser, is_dry)
     print(
         f"## {gpu.name}\n\n| Kernel | Choice | Configuration | Registers | Loads per result | ms |"
     )
@@ -118,14 +115,7 @@ def main() -> int:
     for name in args.kernels:
         cases[name] = run_case(name, gpu, is_dry)
         print(*rows(name, cases[name], gpu), sep="\n", flush=True)
-    judged = list(targets(cases))
-    print("\n| Target on an H100 | Figure | Met |\n|---|---|---|")
-    for words, figure, met in judged:
-        verdict = (
-            "not measured | " if figure is None else f"{figure:+.2%} | {'yes' if met else 'no'}"
-        )
-        print(f"| {words} | {verdict} |")
-    return int(not is_dry and not all(met for *_, met in judged))
+    return int(not (judge(targets(cases)) or is_dry))
 
 
 if __name__ == "__main__":
