@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from acta_ray.compiler.jam.transform import transformed
+from acta_ray.compiler.jam.transform import chosen_factors, transformed
 from acta_ray.compiler.nvrtc import Code
 from acta_ray.spec.plan import Unit
-from acta_ray.spec.pragmas import source_text
+from acta_ray.spec.pragmas import AUTO, pragmas, source_text
 
 UNIT_MACRO = "ACTA_UNIT"
 """Chooses among the compilations of a plan that has several."""
@@ -33,6 +33,11 @@ def _source(code: Code, unit: Unit) -> str:
     if unit.jam is None:
         return code.files.contents[code.source].decode("utf-8-sig", errors="replace")
     text = _with_headers(code, transformed(code, unit), (code.source,))
+    settled = zip(pragmas(code.files), unit.jam.factors, chosen_factors(code, unit), strict=True)
+    notes = (
+        f"// {p.path.name!r} line {p.line}: auto is {u}.\n" for p, f, u in settled if f == AUTO
+    )
+    text = "".join([*notes, text])
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 

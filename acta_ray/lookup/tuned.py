@@ -82,10 +82,13 @@ def _tuned(folder: Path, standings: Standings) -> Tuned:
             "since the sweep. What launches is not what was verified; tune again.",
             stacklevel=2,
         )
-    # Where nothing has a time, the baseline is the author's own guess at a good configuration.
-    baseline, outcomes = starts[-1].baseline if starts else None, standings.outcomes.values()
+    # Where nothing has a time, the best guesses are the heuristic's and then the author's own.
+    pick, baseline = (starts[-1].pick, starts[-1].baseline) if starts else (None, None)
+    outcomes = standings.outcomes.values()
     unranked = [o for o in outcomes if o.status.usable and o.score_ms is None]
-    unranked.sort(key=lambda o: (o.status is Status.UNVERIFIED, o.params != baseline))
+    unranked.sort(
+        key=lambda o: (o.status is Status.UNVERIFIED, o.params != pick, o.params != baseline)
+    )
     usable = (*standings.ranked, *unranked)
     return Tuned(
         folder,

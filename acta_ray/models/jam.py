@@ -19,11 +19,23 @@ STRAY_SPILL_BYTES = 64
 """The assembler spills this much to reach a rounder register count; larger factors may not."""
 
 
+Factor = int | str
+"""A number, or `auto`."""
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """What the source shows of one choice of factors."""
+
+    loads_per_result: float | None = None
+    remarks: tuple[str, ...] = ()  # on factors that will gain little or nothing
+
+
 @dataclass(frozen=True)
 class Option:
     """One choice of factors, with the compiler's figures or the reason why it has none."""
 
-    factors: tuple[int, ...]
+    factors: tuple[Factor, ...]
     registers: int | None = None
     spill_bytes: int = 0
     occupancy: float = 0.0
@@ -43,11 +55,12 @@ def candidates(lists: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
     return combined
 
 
-def is_hopeless(factors: Sequence[int], tried: Sequence[Option]) -> bool:
+def is_hopeless(factors: Sequence[Factor], tried: Sequence[Option]) -> bool:
     """Whether smaller factors already spill heavily, or are refused."""
     spills = min((o.spill_bytes for o in tried if not o.refusal), default=0) + STRAY_SPILL_BYTES
     failed = (o for o in tried[1:] if o.refusal or o.spill_bytes > spills)
-    return any(all(u >= v for u, v in zip(factors, o.factors, strict=True)) for o in failed)
+    pairs = (zip(factors, option.factors, strict=True) for option in failed)
+    return any(all(type(u) is int and u >= _copies(v) for u, v in each) for each in pairs)
 
 
 def judge(options: Sequence[Option]) -> tuple[Option | None, list[Option]]:
@@ -86,5 +99,10 @@ def table(names: Sequence[str], options: Sequence[Option]) -> Iterator[str]:
     yield from dict.fromkeys(option.refusal for option in options if option.refusal)
 
 
-def _size(factors: Sequence[int]) -> tuple[int, ...]:
-    return math.prod(factors), *factors
+def _copies(factor: Factor) -> float:
+    """`auto` loses a tie with any number."""
+    return factor if isinstance(factor, int) else math.inf
+
+
+def _size(factors: Sequence[Factor]) -> tuple[float, ...]:
+    return math.prod(map(_copies, factors)), *map(_copies, factors)

@@ -103,7 +103,7 @@ def _pragma(found: _Directive) -> Pragma:
     if not (formed := _WELL_FORMED.fullmatch(found.words)):
         raise UsageError(
             f"{where}: `#pragma {found.words[:80]}` is not acta's pragma; write `{FORM}`, "
-            "where F is a number, a parameter or auto"
+            "where F is a number, a parameter or auto. For a formula, name it under `defines`"
         )
     return Pragma(found.path, found.line, found.last_line, formed[1])
 
@@ -137,8 +137,8 @@ def _factor(kernel: Kernel, pragma: Pragma, values: Mapping[str, Value]) -> Valu
             return 1  # it belongs to another launch
         hint = spelling_hint(name, [*values, AUTO])
         raise UsageError(
-            f"{pragma}: unroll_and_jam({name}): {kernel.origin} has no parameter or define "
-            f"{name}; {hint}"
+            f"{pragma}: unroll_and_jam({name}): {kernel.origin} has no {name} under `params` or "
+            f"`defines`, and the source's own macros do not count; {hint}"
         )
     # Every listed value, so that a wrong one is refused before the sweep and not in its course.
     value = int(name) if name.isdigit() else values[name]

@@ -18,6 +18,7 @@ HELPERS = r"""
 #define WAIT __syncthreads()
 #define LEAVE_IF(test) if (test) return
 #define END }
+#define UNROLL _Pragma("unroll")
 #ifdef __CUDACC_VER_MAJOR__
 #define SHIFT 0
 #else
@@ -155,11 +156,29 @@ LEGAL = {
     "a[i * m + j] = x[(i - 1) * m + j] + x[(i + 1) * m + j] + a[i * m + j - 1];",
     "parentheses": f"{BOTH} a[(i) * (m) + (j)] = (n)-1 + (s) * *x + (i) + (j) + ((m)&s) - (x[j]);",
     "a continued comment": f"{BOTH} {{ // not \\\n a[0] = 1;\n b[i] += x[j]; }}",
+    "a pragma from a macro": f"{ROWS} {{ float sum = 0; UNROLL for (int j = 0; j < 4; ++j) sum += x[i + j]; a[i] = sum; }}",
+    "indices declared in the body": f"{ROWS} {{ int j, k = 0; float sum = 0; for (j = 0; j < m; ++j) sum += x[j] * i;\n"
+    "JAM(2)\nfor (k = 0; k < s; ++k) for (j = 1; j < m; ++j) b[0] * x[j]; for (j = 0; j < 2; ++j) sum *= x[j]; a[i] = sum; }",
+    "swapped buffers": "float *from = p, *to = b, r[16];\nif (s > 1) { float* was = from; from = to; to = was; }\n"
+    f"{ROWS} {{ r[i] = 0; {COLUMNS} r[i] = max(r[i], from[j] * i); }}\nfor (int i = 0; i < n; ++i) to[i] = r[i];",
     "a bound in memory": f"const int sizes[1] = {{m}};\n{ROWS} {{ float sum = 0; for (int j = 0; j < sizes[0] / 2; ++j) sum += x[j]; a[i] = sum + i; }}",
 }
 
 SWAPPED = "a dependence is not ruled out"
 ILLEGAL = [
+    # Each says what would mend it
+    (f"{BOTH} a[i * s + j] = 0;", "say so first, as `__builtin_assume"),
+    (f"float r[2];\n{ROWS} {{ r[0] = i; {COLUMNS} a[i] += r[0]; }}", "declare it in the loop"),
+    (f"int count = 0;\n{BOTH} count += x[j] > i;", "add it to count after the inner loops"),
+    (f"{BOTH} atomicAdd(a, x[j]);", "move it before or after the loop"),
+    (f"{ROWS} for (int j = i - 2; j < i; ++j) a[i] += x[j];", "loop over an offset"),
+    # A local that something else can reach, and an index that outlives its loop
+    *(
+        (f"float r[16];\nconst float* v = x; if (s) v = {leak};\n{BOTH} r[i] += v[j];", "may alias")
+        for leak in ("r", "&r[1]", "&std::max(r[0], r[1])", "&(s ? r[0] : r[1])", "either(r, p, s)")
+    ),
+    (f"{ROWS} {{ int j; for (j = 0; j < m; ++j) a[i] += x[j]; b[i] = j; }}", "outside its loop"),
+    (f"{ROWS} {{ int j = ++ticks; for (j = 0; j < m; ++j) a[i] += x[j]; }}", "outside its loop"),
     # Dependences
     (f"{BOTH} a[i * m + j] = a[(i - 1) * m + j + 1];", SWAPPED),
     (f"float t[24][16];\n{BOTH} t[i + 3][j] = t[i][j + 1];", SWAPPED),

@@ -41,7 +41,7 @@ class Batch:
             self.text += body.replace("JAM(", "#pragma acta unroll_and_jam(") + "\n}\n"
         self.code = code_of(self.text)
         self._pragmas = pragmas(self.code.files)
-        self._parsed = ParsedSource(SOURCE, self.code.files, (), self.unit([]))
+        self._parsed = ParsedSource(self.code, self.unit([]))
 
     def unit(self, chosen):
         """With the factors of the chosen kernels, and 1 in the others."""

@@ -17,7 +17,7 @@ from acta_ray.compiler.nvrtc import Code, compile_unit
 from acta_ray.errors import UsageError
 from acta_ray.lookup.bundle import read_bundle
 from acta_ray.records.config import Config
-from acta_ray.records.outcome import Failure, Status
+from acta_ray.records.outcome import Failure, Outcome, Status
 from acta_ray.results.winner import winner_source
 from acta_ray.spec.kernel import load_kernel
 from acta_ray.spec.plan import Unit
@@ -55,6 +55,8 @@ RAW = {
     "launch": {"grid": [1], "block": [2]},
     "tolerance": {"rtol": 0, "atol": 0},
 }
+LONG = [*RAW["args"][:2], RAW["args"][2] | {"value": 2048}]
+"""Arguments for many iterations, to be compiled and not run."""
 
 
 @pytest.fixture
@@ -122,7 +124,7 @@ def test_a_file_as_people_save_it_gives_the_same_binary(described):
     [
         ("#pragma acta unrol_and_jam(U)", "is not acta's pragma; write"),
         ("#pragma acta unroll_and_jam(U * 2)", "a number, a parameter or auto"),
-        ("#pragma acta unroll_and_jam(u)", "has no parameter or define u; did you mean U?"),
+        ("#pragma acta unroll_and_jam(u)", "the source's own macros do not count; did you mean U?"),
         ("#pragma acta unroll_and_jam(0)", "from 1 to 64"),
         ("#pragma acta unroll_and_jam(65)", "from 1 to 64"),
         ('_Pragma("acta unroll_and_jam(U)")', "does not read _Pragma"),
@@ -221,7 +223,7 @@ def test_auto_takes_the_heuristics_factor_for_the_check_too(described, capsys):
 
 
 def test_suggest_prints_the_table_and_why_a_factor_is_refused(described, capsys):
-    described(launch={"grid": [9999], "block": [128]})
+    described(launch={"grid": [9999], "block": [128]}, args=LONG)
     assert acta_ray.suggest("rows.yaml") == {"U": 4}
     described(ALIASED)
     assert main(["suggest", "kernel=rows.yaml"]) == 0
@@ -234,6 +236,76 @@ def test_suggest_prints_the_table_and_why_a_factor_is_refused(described, capsys)
     for command in ("suggest", "source"):
         assert main([command, "kernel=rows.yaml", "kernel.params.U=4"]) == 1
         assert "may alias" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("n", "factor", "remark"), [(128, 1, "only once"), (500, 4, "only 4 times"), (1024, 8, "")]
+)
+def test_a_factor_suits_the_iterations_that_a_thread_has(described, capsys, n, factor, remark):
+    args, launch = [*LONG[:2], LONG[2] | {"value": n}], {"grid": [9999], "block": [128]}
+    described(args=args, launch=launch, params={"U": [1, 4, 8]})
+    assert main(["suggest", "kernel=rows.yaml", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["params"] == {"U": factor}
+    expected = f"rows.cu:2: a thread runs the loop {remark} here, so a larger factor jams nothing."
+    assert found["remarks"] == [expected] * bool(remark)
+
+
+def test_a_pragma_that_fuses_nothing_is_remarked_on(described, capsys):
+    flat = SOURCE.replace("for (int j = 0; j < n; ++j)", "").replace("x[j]", "x[0]")
+    described(flat.replace("#pragma unroll 1", "").replace("(U)", "(2)"))
+    assert main(["suggest", "kernel=rows.yaml"]) == 0
+    printed = capsys.readouterr().out
+    assert "rows.cu:2: the loop has no inner loop" in printed and "fewest" not in printed
+
+
+def test_auto_in_a_list_competes_and_the_listing_names_its_factor(described):
+    launch = {"grid": [9999], "block": [128]}
+    kernel = described(args=LONG, launch=launch, params={"U": [1, 2, "auto"]})
+    assert acta_ray.suggest("rows.yaml") == {"U": "auto"}
+    assert "line 2: auto is 16." in listing(Code.of(kernel), [unit_of(kernel, U="auto")])
+
+
+@pytest.mark.parametrize(
+    ("head", "test", "flags"),
+    [
+        ("", "defined(__USE_FAST_MATH__)", ["--use_fast_math"]),
+        ("", "defined __forceinline__", []),
+        ("#include <cuda_fp16.h>", "defined(__HALF_TO_US) || defined(cudaStreamLegacy)", []),
+    ],
+)
+def test_an_if_on_a_macro_that_the_compiler_defines_is_refused(described, head, test, flags):
+    source = head + "\n" + SOURCE.replace("y[i] = sum;", f"\n#if {test}\ny[i] = sum;\n#endif")
+    assert "which only the compiler knows" in failure_of(described(source, flags=flags), U=4).reason
+
+
+@pytest.mark.parametrize(
+    ("test", "flags"),
+    [("!defined(__VERBOSE__) && !DEBUG", []), ("__cplusplus < 201703L", ["--std=c++14"])],
+)
+def test_other_ifs_take_the_compilers_branch(described, test, flags):
+    source = SOURCE.replace("y[i] = sum;", f"\n#if {test}\ny[i] = sum;\n#endif")
+    expected = built(described(flags=flags), U=4).cubin
+    assert built(described(source, flags=flags), U=4).cubin == expected
+
+
+def test_a_device_template_takes_halves_unless_the_source_overloads_them(described):
+    helper = SOURCE.replace('extern "C" __global__ void rows', "template <class T> void each")
+    caller = "__global__ void rows(half* y, const half* x, int n) { each(y, x, n); }"
+    source = (
+        f"#include <cuda_fp16.h>\n{helper.replace('float', 'T').replace('* i', '* T(i)')}{caller}"
+    )
+    assert built(described(source), U=4).cubin
+    overloaded = f"{source}\n__device__ half operator%(half a, half b) {{ return a; }}"
+    assert "T is not a built-in number" in failure_of(described(overloaded), U=4).reason
+
+
+def test_with_no_times_a_load_takes_the_heuristics_choice(described, in_tmp):
+    outcomes = [Outcome(Config({"U": u}), Status.OK) for u in (1, 4)]
+    guesses = {"baseline": outcomes[0].params, "pick": outcomes[1].params}
+    write_sweep(in_tmp / "sweep", outcomes, "none", kernel=(described(), RAW), **guesses)
+    y, x = np.ones(23, np.float32), np.ones(21, np.float32)
+    assert acta_ray.load("sweep", device="dry")(y, x).params == {"U": 4}
 
 
 def test_the_winner_and_its_bundle_are_jammed(described, in_tmp):
@@ -253,7 +325,7 @@ def test_a_launch_can_have_a_factor_of_its_own(described):
     other = SOURCE.replace("rows(", "other(").replace("(U)", "(V)")
     steps = [("rows", {"U": [1, 2]}), ("other", {"V": [1, 4]})]
     launches = [{"function": f, "params": p, "grid": [9999], "block": [128]} for f, p in steps]
-    described(SOURCE + other, launch=None, launches=launches, params={})
+    described(SOURCE + other, launch=None, launches=launches, params={}, args=LONG)
     assert acta_ray.suggest("rows.yaml") == {"rows_U": 2, "other_V": 4}
 
 

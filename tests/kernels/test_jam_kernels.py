@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from acta_ray.cluster.session import Session
-from acta_ray.compiler.jam.transform import loads_per_result
+from acta_ray.compiler.jam.transform import reuse
 from acta_ray.compiler.nvrtc import Code
 from acta_ray.measure.builder import Builder
 from acta_ray.records.config import Config
@@ -42,7 +42,7 @@ def test_results_are_right_and_common_loads_are_made_once(name, fault_of, benchm
     assert fault_of(kernel, jammed) is None
     for config, loads in ((jammed, fewer), (kernel.baseline(), plain)):
         assert benchmark.machine_figures(kernel, config, H100)[1] == loads
-        assert loads_per_result(Code.of(kernel), plan(kernel, config, H100).units[0]) == loads
+        assert reuse(Code.of(kernel), plan(kernel, config, H100).units[0]).loads_per_result == loads
 
 
 def test_a_sweep_tries_the_heuristics_choice_first_and_predicts_no_time():

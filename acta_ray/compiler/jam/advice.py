@@ -6,11 +6,19 @@ from dataclasses import dataclass, replace
 
 from acta_ray.child import time_limit
 from acta_ray.compiler.fit import require_launchable, resources
-from acta_ray.compiler.jam.transform import auto_options, loads_per_result
+from acta_ray.compiler.jam.transform import auto_options, reuse
 from acta_ray.compiler.nvrtc import Code, compile_unit
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.hardware.occupancy import occupancy
-from acta_ray.models.jam import ENOUGH_OCCUPANCY, Option, candidates, is_hopeless, judge, table
+from acta_ray.models.jam import (
+    ENOUGH_OCCUPANCY,
+    Factor,
+    Option,
+    candidates,
+    is_hopeless,
+    judge,
+    table,
+)
 from acta_ray.models.suggestion import Suggestion
 from acta_ray.records.config import Config
 from acta_ray.records.outcome import Failure
@@ -24,6 +32,8 @@ RULE = (
     f"Of the factors with no spills and {ENOUGH_OCCUPANCY:.0%} occupancy, it takes the fewest "
     "loads. The figures are the compiler's and the source's; nothing is measured."
 )
+FIXED = "The source fixes its factors. Write a parameter or auto to have one chosen."
+MAX_REMARKS = 4
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Survey:
 @dataclass(frozen=True)
 class Advice(Suggestion):
     jam: tuple[Survey, ...]
+    remarks: tuple[str, ...]
 
     @property
     def note(self) -> str:
@@ -45,7 +56,8 @@ class Advice(Suggestion):
         chosen = (zip(n, o.factors, strict=True) for n, o in options if o.verdict == "chosen")
         factors = " ".join(f"{name}={factor}" for pairs in chosen for name, factor in pairs)
         refusals = [f"{option.refusal}." for _, option in options if option.refusal]
-        return " ".join([f"Unroll-and-jam starts with {factors}."] * bool(factors) + refusals[:1])
+        start = [f"Unroll-and-jam starts with {factors}."] * bool(factors)
+        return " ".join([*start, *refusals[:1], *self.remarks])
 
 
 def factor_params(kernel: Kernel) -> tuple[str, ...]:
@@ -63,7 +75,11 @@ def factor_params(kernel: Kernel) -> tuple[str, ...]:
 def starts(kernel: Kernel, space: Space, preferred: Config) -> list[Config]:
     """`preferred` with each choice of factors that is legal, or else another configuration so."""
     names = factor_params(kernel)
-    choices = candidates([[v for v in space.params[n] if type(v) is int] for n in names])
+    lists = [[v for v in space.params[n] if type(v) is int] for n in names]
+    choices: list[tuple[Factor, ...]] = [*candidates(lists)]
+    if any(AUTO in space.params[name] for name in names):
+        pairs = zip(names, choices[0], strict=True)
+        choices.append(tuple(AUTO if AUTO in space.params[n] else u for n, u in pairs))
     for base in (lambda: preferred, lambda: next(iter(space))):
         configs = [Config({**base(), **dict(zip(names, each, strict=True))}) for each in choices]
         if legal := [config for config in configs if config in space]:
@@ -75,39 +91,46 @@ def advise(
     kernel: Kernel, gpu: Gpu, configs: Sequence[Config], limit_s: float = math.inf
 ) -> Advice:
     """The best of `configs`, which come from `starts`. In a child, each has `limit_s`."""
-    names, tried = factor_params(kernel), dict[Option, Config]()
+    names, tried, remarks = factor_params(kernel), dict[Option, Config](), list[str]()
     for config in configs:
-        factors = tuple(0 if config[name] == AUTO else int(config[name]) for name in names)
+        factors = tuple(AUTO if config[name] == AUTO else int(config[name]) for name in names)
         if not is_hopeless(factors, list(tried)):
             with time_limit(limit_s):
-                tried[_option(kernel, gpu, config, factors)] = config
+                option, its_remarks = _option(kernel, gpu, config, factors)
+            tried[option] = config
+            remarks += its_remarks
     chosen, options = judge(list(tried))
     config = tried[chosen] if chosen else configs[0]
     surveys = [Survey(names, tuple(options))] if names else []
     surveys += _auto_surveys(kernel, gpu, config)
+    ending = RULE if surveys else FIXED
     surveys = surveys or [Survey((), (replace(options[0], verdict=""),))]
     lines = [line for survey in surveys for line in table(survey.names, survey.options)]
-    return Advice(config, None, (*lines, RULE), tuple(surveys))
+    distinct = tuple(dict.fromkeys(remarks))[:MAX_REMARKS]
+    return Advice(config, None, (*lines, *distinct, ending), tuple(surveys), distinct)
 
 
-def _option(kernel: Kernel, gpu: Gpu, config: Config, factors: tuple[int, ...]) -> Option:
+def _option(
+    kernel: Kernel, gpu: Gpu, config: Config, factors: tuple[Factor, ...]
+) -> tuple[Option, list[str]]:
     planned, code = plan(kernel, config, gpu), Code.of(kernel)
     try:
         binaries = {unit: compile_unit(code, unit, gpu.architecture) for unit in planned.units}
         require_launchable(planned, binaries, gpu)
     except Failure as failure:
-        return Option(factors, refusal=failure.reason)
+        return Option(factors, refusal=failure.reason), []
     used = resources(planned, binaries, gpu)
     # A larger factor often means a smaller grid, which may no longer fill the SMs.
     launched = max(
         occupancy(gpu, math.prod(launch.block), math.prod(launch.grid)) / gpu.sm_count
         for launch in planned.launches
     )
-    counts = [
-        count for unit in planned.units if (count := loads_per_result(code, unit)) is not None
-    ]
-    loads = sum(counts) / len(counts) if counts else None
-    return Option(factors, used.registers, used.spill_bytes, min(used.occupancy, launched), loads)
+    firsts = [launch for launch in planned.launches if launch.index == 0]
+    found = [reuse(code, u, [each for each in firsts if each.unit == u]) for u in planned.units]
+    counts = [each.loads_per_result for each in found if each.loads_per_result is not None]
+    loads, share = sum(counts) / len(counts) if counts else None, min(used.occupancy, launched)
+    option = Option(factors, used.registers, used.spill_bytes, share, loads)
+    return option, [remark for each in found for remark in each.remarks]
 
 
 def _auto_surveys(kernel: Kernel, gpu: Gpu, config: Config) -> list[Survey]:

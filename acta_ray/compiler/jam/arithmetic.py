@@ -70,7 +70,12 @@ class Arithmetic:
             return self._followed(
                 result, x + y if operator == "+" else x - y if operator == "-" else x * y
             )
-        if operator in ("/", "%") and (x.constant or 0) > 0 and (y.constant or 0) > 0:
+        if (
+            operator in ("/", "%")
+            and not x.symbols
+            and is_at_least_zero(x)
+            and (y.constant or 0) > 0
+        ):
             quotient, rest = divmod(x.constant or 0, y.constant or 1)
             return Value(result, Poly.of(quotient if operator == "/" else rest))
         value = self.signless(result, operator, x, y)

@@ -80,7 +80,8 @@ class Calls:
         if name in THROUGH_POINTERS or PURE.fullmatch(name):
             results.append(self._library(name, operands, node))
         if not results:
-            self._refuse(node, f"{quoted(function)} has no body that the pass can read")
+            mend = "call a plain function of your own files, or move the call out of the loop"
+            self._refuse(node, f"{quoted(function)} has no body that the pass can read; {mend}")
         return self._one_of(results, node)
 
     def overloaded(self, symbol: str, operands: Sequence[Operand], node: Node) -> Value | None:

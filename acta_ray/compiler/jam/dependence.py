@@ -120,18 +120,39 @@ def _reason(syntax: Syntax, loop: Loop, factor: int, write: Access, other: Acces
     ours, theirs, index = write.place.storage, other.place.storage, loop.variable.name
     there = f"{quoted(other.node)} (line {syntax.origin(other.node).line})"
     if ours != theirs:
-        pointers = [
-            s.name for s in (ours, theirs) if s.home in (Home.KERNEL_ARGUMENT, Home.ARGUMENT)
-        ]
-        is_mendable = pointers and theirs.home is not Home.ANYWHERE
-        mend = f"; if they never overlap, declare {pointers[0]} __restrict__" if is_mendable else ""
-        return f"{quoted(write.node)} may alias {there}{mend}"
+        return f"{quoted(write.node)} may alias {there}{_against_aliasing(ours, theirs)}"
     if not write.place.path and write.place.is_exact:
         return (
             f"{ours.name} carries a dependence from one iteration over {index} to the next, and "
-            f"jamming would reorder {there}; if each starts it afresh, declare it in the loop"
+            f"jamming would reorder {there}; give each iteration a variable of its own, and "
+            f"start it from {index} or add it to {ours.name} after the inner loops"
         )
+    pair = quoted(write.node) + ("" if write.node == other.node else f" and {there}")
+    mend = _against_overlap(loop, write)
     return (
-        f"a dependence is not ruled out: {quoted(write.node)} and {there} may be one element for "
-        f"values of {index} under {factor} iterations apart, and jamming would swap them"
+        f"a dependence is not ruled out: {pair} may be one element for values of {index} under "
+        f"{factor} iterations apart, and jamming would swap the accesses{mend}"
     )
+
+
+def _against_aliasing(ours: Storage, theirs: Storage) -> str:
+    given = [s for s in (ours, theirs) if s.home in (Home.KERNEL_ARGUMENT, Home.ARGUMENT)]
+    if theirs.home is Home.ANYWHERE:
+        return "; collect the results in a local array that nothing points at, and store them later"
+    if pointers := [s.name for s in given if not s.is_reference]:
+        return f"; if they never overlap, declare {pointers[0]} __restrict__"
+    return (
+        f"; if they never overlap, pass {given[0].name} as a __restrict__ pointer" if given else ""
+    )
+
+
+def _against_overlap(loop: Loop, write: Access) -> str:
+    subscripts = [step for step in write.place.path if isinstance(step, Poly)]
+    if any(step.split(loop.range.index)[0].symbols for step in subscripts):
+        return "; if rows never overlap, say so first, as `__builtin_assume(pitch >= n);` does"
+    is_scratch = write.place.storage.home is Home.LOCAL and write.place.is_exact
+    if is_scratch and not any(loop.key in step.loops for step in subscripts):
+        return (
+            f"; if each iteration fills {write.place.storage.name} afresh, declare it in the loop"
+        )
+    return ""

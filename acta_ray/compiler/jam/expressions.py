@@ -40,6 +40,7 @@ class Evaluator:
         self.types, self.arithmetic = Types(names), Arithmetic()
         self.bound: dict[Node, Type] = {}  # templates' arguments
         self.numbers: dict[Node, Value] = {}
+        self.geometry: dict[tuple[str, str], int] = {}  # such as blockDim.x, where it is assumed
         self.variables = Variables(self, function, root)
         self._calls = Calls(self)
         self._last: dict[Node, Value] = {}
@@ -236,7 +237,9 @@ class Evaluator:
         holder, name = part(node, "argument"), text(part(node, "field"))
         least = GEOMETRY.get(text(bare(holder)))
         if least is not None and not self.names.lookup(bare(holder)):
-            value = self.arithmetic.opaque(UNSIGNED, (text(bare(holder)), name))
+            if (key := (text(bare(holder)), name)) in self.geometry:
+                return Value(UNSIGNED, Poly.of(self.geometry[key]))
+            value = self.arithmetic.opaque(UNSIGNED, key)
             for symbol in value.number.symbols:
                 symbol.facts = [value.number - least]
             return value

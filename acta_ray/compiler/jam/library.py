@@ -48,4 +48,5 @@ _HAZARDS = (
 
 def hazard(name: str) -> str:
     """What is known to be wrong with calling it in a nest, if anything."""
-    return next((words for pattern, words in _HAZARDS if re.fullmatch(pattern, name)), "")
+    found = (words for pattern, words in _HAZARDS if re.fullmatch(pattern, name))
+    return next((f"{words}; move it before or after the loop" for words in found), "")

@@ -34,13 +34,15 @@ class Storage:
     is_restrict: bool = False
     private_to: frozenset[int] = frozenset()  # the loops that make it anew in each iteration
     is_callees: bool = False  # it lasts for one call
+    is_sealed: bool = False  # a variable that no pointer or reference can reach
+    is_reference: bool = False  # an argument, which so cannot be __restrict__ for the parser
 
 
 def may_overlap(a: Storage, b: Storage) -> bool:
     homes = {a.home, b.home}
     if a == b or homes == {Home.DYNAMIC_SHARED}:
         return True
-    if Home.CONSTANT in homes or a.is_callees or b.is_callees:
+    if Home.CONSTANT in homes or any(each.is_callees or each.is_sealed for each in (a, b)):
         return False
     if Home.ANYWHERE in homes:
         return True

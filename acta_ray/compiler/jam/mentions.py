@@ -14,13 +14,14 @@ from acta_ray.compiler.jam.names import (
     standard_name,
 )
 from acta_ray.compiler.jam.syntax import ancestors, contains, descendants, operator, part, text
-from acta_ray.compiler.jam.types import Kind, Type, Types, built_in
+from acta_ray.compiler.jam.types import REAL, Kind, Type, Types, built_in, innermost
 
 _READERS = (
     *("binary_expression", "unary_expression", "subscript_argument_list", "condition_clause"),
     *("sizeof_expression", "decltype", "array_declarator", "for_statement", "return_statement"),
     *("expression_statement", "do_statement"),
 )
+_PICKERS = ("min", "max", "clamp")
 _BY_VALUE = ("atomic", "__shfl", "__ballot", "printf", "assert", "__ldg", "static_cast")
 
 
@@ -43,6 +44,25 @@ class Mentions:
     def uses(self, variable: Declaration, found: Type, apart_from: Node | None = None) -> set[Use]:
         nodes = self._nodes[variable]
         return {self._use(n, found) for n in nodes if not (apart_from and contains(apart_from, n))}
+
+    def is_sealed(self, variable: Declaration, found: Type) -> bool:
+        """Whether only its name reaches it, even to read."""
+        is_plain = innermost(found).kind not in (Kind.DEDUCED, Kind.LAID_OUT)
+        if found.is_reference or not is_plain or Use.ESCAPE in self.uses(variable, found):
+            return False
+        around = (above for node in self._nodes[variable] for above in ancestors(node))
+        return not any(map(self._may_hand_on, around))
+
+    def _may_hand_on(self, node: Node) -> bool:
+        """`std::min` and an overloaded operator can keep or return a reference to an operand."""
+        if node.type == "call_expression":
+            is_picker = standard_name(part(node, "function")) in _PICKERS
+            return is_picker and self._use(node, REAL) is Use.ESCAPE
+        overloads = self._names.operator_parameters.get(operator(node), ())
+        taken = (found for found in map(self._parameter, overloads) if found.is_reference)
+        return any(
+            operator(node) == "=" or found.kind not in (Kind.VALUE, Kind.RECORD) for found in taken
+        )
 
     def fresh_starts(self, variable: Declaration, found: Type, loop: Node) -> dict[Node, Node]:
         """For each mention in the loop's body, the assignment there that begins its value.

@@ -5,7 +5,7 @@ The pass checks and copies the expanded text, so no macro can hide anything from
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,13 +24,15 @@ _PREDEFINED = (
     *("__CUDACC__ 1", "__CUDACC_RTC__ 1", "__align__(n) alignas(n)"),
     *(f"{name}(...)" for name in ("__launch_bounds__", "__cluster_dims__", "__maxnreg__")),
 )
-# The compiler, or a header that is not read here, may define these.
+# These may differ between NVRTC's releases and the emulator. NVRTC is asked about other names.
 _FOREIGN = re.compile(
     r"_*(CUDA|CU_|NV|GNU|clang|has_|cpp_|STDC|CCCL|LIBCU|CUB_|THRUST|CUTLASS|CUTE_).*"
     r"|__[A-Z\d_]*(SIZE|LP64|x86|linux)\w*|ACTA_EMULATOR|assert|offsetof"
 )
 _GUARD = re.compile(r"(?!__(CUDA|NV))\w+_(H|HPP|CUH|INCLUDED)_*")
 _IF_ON = "this depends on an #if on {}, which only the compiler knows"
+_STANDARDS = {"03": "199711L", "11": "201103L", "14": "201402L", "17": "201703L", "20": "202002L"}
+_UNROLL = re.compile(r'_Pragma\("\s*((?:no)?unroll\b[^"\\]*)"\)')
 _UNREAD_FOLDERS = {"cutlass", "cute"}
 _NUMBER = re.compile(r"\.?\d(?:[eEpP][+-]|[\w.])*")
 
@@ -45,13 +47,22 @@ class Expansion:
     ends: dict[int, int] = field(default_factory=dict)  # a `;` or `}` as typed: its end column
     doubts: list[tuple[Origin, str]] = field(default_factory=list)  # where NVRTC may read otherwise
     macros: set[str] = field(default_factory=set)
+    missed: set[str] = field(default_factory=set)  # names that an #if took to be undefined
+    unread: list[str] = field(default_factory=list)  # headers, as they were named
 
 
 def expand(
-    source: Path, files: Snapshot, prelude: str, flags: Sequence[str], capability: int
+    source: Path,
+    files: Snapshot,
+    prelude: str,
+    flags: Sequence[str],
+    capability: int,
+    foreign: Collection[str] = (),
 ) -> Expansion:
-    reader = _Reader(files)
-    standard = "202002L" if any(flag.endswith("c++20") for flag in flags) else "201703L"
+    """`foreign` names are known to be the compiler's."""
+    reader = _Reader(files, foreign)
+    years = re.findall(r"-std[= ]c\+\+(\d\d)", " ".join(flags))
+    standard = _STANDARDS.get(years[-1] if years else "17")
     defined = (*_PREDEFINED, f"__CUDA_ARCH__ {capability * 10}", f"__cplusplus {standard}")
     directives = "".join([*(f"#define {each}\n" for each in defined), *_directives(flags)])
     tokens = (
@@ -73,13 +84,12 @@ def _directives(flags: Sequence[str]) -> Iterator[str]:
 class _Reader(Preprocessor):
     """An `#if` on a foreign macro is guessed, and all that lies or is defined under it doubted."""
 
-    def __init__(self, files: Snapshot) -> None:
+    def __init__(self, files: Snapshot, foreign: Collection[str]) -> None:
         super().__init__()
-        self._files = files
+        self._files, self._foreign = files, foreign
+        self._done = Expansion()
         self._open: list[str] = []  # for each open #if, the name that puts it in doubt, or ""
         self._doubted_macros: dict[str, str] = {}
-        self._doubted_ifs: list[tuple[Origin, str]] = []
-        self._ever_defined: set[str] = set()
         self.path = [str(folder) for folder in files.folders]
         self.rewrite_paths: list[str] = []
         self.auto_pragma_once_enabled = self.expand_filemacro = self.expand_countermacro = False
@@ -127,7 +137,8 @@ class _Reader(Preprocessor):
             raise FileNotFoundError(includepath)
         return io.StringIO(self._text(path))
 
-    def on_include_not_found(self, *_: object) -> None:
+    def on_include_not_found(self, _: bool, __: bool, ___: str, includepath: str) -> None:
+        self._done.unread.append(includepath)
         raise OutputDirective(Action.IgnoreAndRemove)
 
     def on_error(self, file: str, line: int, message: str) -> None:
@@ -149,11 +160,13 @@ class _Reader(Preprocessor):
             return 0, None
 
     def _doubt_if_foreign(self, name: str) -> None:
-        is_foreign = (
-            _FOREIGN.fullmatch(name) or CONSTANT.fullmatch(name)
-        ) and name not in self.macros
-        if name in self._doubted_macros or (is_foreign and not _GUARD.fullmatch(name)):
+        is_listed = _FOREIGN.fullmatch(name) or CONSTANT.fullmatch(name)
+        is_known = is_listed and not _GUARD.fullmatch(name)
+        is_missed = name.isidentifier() and name not in self.macros and name != "defined"
+        if name in self._doubted_macros or (is_missed and (is_known or name in self._foreign)):
             self._open[-1] = self._doubted_macros.get(name, name)
+        elif is_missed:
+            self._done.missed.add(name)
 
     def on_directive_handle(self, directive: Any, tokens: list[Any], *_: object) -> bool:
         self.lastdirective, kind = directive, directive.value
@@ -165,13 +178,13 @@ class _Reader(Preprocessor):
         elif kind == "endif" and self._open:
             if doubt := self._open.pop():  # also for the branch that was skipped
                 origin = Origin(Path(directive.source), directive.lineno)
-                self._doubted_ifs.append((origin, _IF_ON.format(doubt)))
+                self._done.doubts.append((origin, _IF_ON.format(doubt)))
         elif kind in ("define", "undef") and (doubt := next(filter(None, self._open), "")):
             if CONSTANT.fullmatch(tokens[0].value):  # a fallback for M_PI: the compiler settles it
                 raise OutputDirective(Action.IgnoreAndRemove)
             self._doubted_macros[tokens[0].value] = doubt
         if kind == "define":
-            self._ever_defined.add(tokens[0].value)
+            self._done.macros.add(tokens[0].value)
         return True
 
     def on_directive_unknown(
@@ -190,11 +203,9 @@ class _Reader(Preprocessor):
         return None
 
     def assemble(self, tokens: Sequence[Any]) -> Expansion:
-        done, previous = Expansion(doubts=self._doubted_ifs, macros=self._ever_defined), None
+        done, previous = self._done, None
         waiting: list[tuple[Origin, str]] = []
-        for token in tokens:
-            if token.type in self.t_WS:
-                continue
+        for token in _with_unroll_operators([t for t in tokens if t.type not in self.t_WS]):
             origin = Origin(Path(token.source), token.lineno)
             if hasattr(token, "pragma"):
                 waiting.append((origin, token.pragma))
@@ -234,6 +245,15 @@ class _Reader(Preprocessor):
         for token in tokens:
             token.expanded_from = list(getattr(token, "expanded_from", ()))
         return super().expand_macros(tokens, list(expanding_from))
+
+
+def _with_unroll_operators(tokens: list[Any]) -> list[Any]:
+    """`_Pragma("unroll")` becomes one token, as the directive does."""
+    for at in reversed([at for at, token in enumerate(tokens) if token.value == "_Pragma"]):
+        if found := _UNROLL.fullmatch("".join(token.value for token in tokens[at : at + 4])):
+            tokens[at].pragma = found[1].strip()
+            del tokens[at + 1 : at + 4]
+    return tokens
 
 
 def _unseparated(number: str) -> str:

@@ -1,6 +1,6 @@
 """Reads a loop nest, and refuses one whose copies could not share their inner loops."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from tree_sitter import Node
 
@@ -32,14 +32,24 @@ _REFUSED = {
 }
 
 
-def read_nest(names: Names, root: Node, jammed: Collection[int], instances: Sequence[str]) -> Nest:
-    """A value is trusted until the nest is seen to write it, so it reads until nothing is new."""
+def read_nest(
+    names: Names,
+    root: Node,
+    jammed: Collection[int],
+    instances: Sequence[str],
+    assume: Callable[[Evaluator, Node], None] = lambda *_: None,
+) -> Nest:
+    """A value is trusted until the nest is seen to write it, so it reads until nothing is new.
+
+    `assume` may give the function's unknowns values. Such a reading is for counting, not proof.
+    """
     function = function_around(names, root)
     written, reseated = frozenset[Storage](), frozenset[Storage]()
     while True:
         trace = Trace(written, reseated)
         evaluator = Evaluator(names, trace, function, root)
         bind_template(evaluator, function, instances)
+        assume(evaluator, function)
         trace.facts = tuple(entry_facts(evaluator, function, root))
         nest = _Reader(evaluator, root, frozenset(jammed)).nest
         found = {access.place.storage for access in trace.accesses if access.is_write}
@@ -61,7 +71,9 @@ class _Reader:
         self._indices: dict[int, str] = {}
         self._is_in_turn = True  # False within a guard that each copy runs whole
         self.nest = Nest(
-            accesses=self._trace.accesses, assumed_numbers=self._variables.assumed_numbers
+            accesses=self._trace.accesses,
+            assumed_numbers=self._variables.assumed_numbers,
+            halves=evaluator.types.plain_halves(),
         )
         self._loop(root)
         for node in descendants(root):
@@ -120,7 +132,9 @@ class _Reader:
     def _declaration(self, statement: Node, variable: Declaration) -> Simple:
         mark = self._begin()
         storage = self._variables.declare(variable, self._evaluator.initial(variable))
-        if not variable.initializer or storage in self._trace.written:
+        if self._variables.is_only_an_index(variable):
+            self._varies[variable] = frozenset()
+        elif not variable.initializer or storage in self._trace.written:
             self._varies[variable] = self._around
         else:
             own = (
@@ -174,7 +188,8 @@ class _Reader:
             self._refuse(
                 node,
                 f"the bounds of the loop over {name} depend on the outer index {index}, "
-                "so its copies cannot be fused",
+                "so its copies cannot be fused; loop over an offset, or to a common bound under an "
+                "`if`",
             )
         self._varies[head.variable] = self._jammed & {key}
         self._indices[key] = name

@@ -18,17 +18,31 @@ MAX_UNROLLED_BODIES = 256
 _FREE = (Home.LOCAL, Home.CONSTANT)
 
 
-def loads_per_result(nest: Nest, factors: Mapping[int, int]) -> float:
+def loads_per_result(
+    nest: Nest, factors: Mapping[int, int], iterations: Mapping[int, int]
+) -> float:
     """`factors` has every loop with a pragma. A known remainder counts at factor 1."""
     shares = []
     for key, factor in factors.items():
-        trips = nest.loops[key].range.trips
+        trips = iterations.get(key, nest.loops[key].range.trips)
         left = trips % factor / trips if trips else 0
         shares.append([((key, u), share) for u, share in ((factor, 1 - left), (1, left)) if share])
     return sum(
         math.prod(share for _, share in mix) * _loads(nest, dict(pair for pair, _ in mix))
         for mix in itertools.product(*shares)
     )
+
+
+def idleness(
+    nest: Nest, loop: int, factors: Mapping[int, int], iterations: Mapping[int, int]
+) -> str:
+    """Why the loop's factor will do less than its author hopes, if that can be told."""
+    if (count := iterations.get(loop, math.inf)) < factors[loop]:
+        times = "once" if count == 1 else f"{count} times"
+        return f"a thread runs the loop only {times} here, so a larger factor jams nothing."
+    if factors[loop] > 1 and len(nest.loops) == 1:
+        return "the loop has no inner loop to fuse. One in a function that it calls is not fused."
+    return ""
 
 
 def _loads(nest: Nest, factors: Mapping[int, int]) -> float:

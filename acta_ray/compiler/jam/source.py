@@ -4,22 +4,24 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from tree_sitter import Node
 
 from acta_ray.compiler.jam.dependence import require_independent
+from acta_ray.compiler.jam.iterations import most_iterations
 from acta_ray.compiler.jam.names import Names, declared_by
+from acta_ray.compiler.jam.predefined import wrongly_missed
 from acta_ray.compiler.jam.preprocess import expand
 from acta_ray.compiler.jam.reader import read_nest
 from acta_ray.compiler.jam.refusal import Origin, Refusal
-from acta_ray.compiler.jam.reuse import loads_per_result
+from acta_ray.compiler.jam.reuse import idleness, loads_per_result
 from acta_ray.compiler.jam.splice import Replacement
 from acta_ray.compiler.jam.syntax import Syntax, ancestors, contains, descendants, words
 from acta_ray.compiler.jam.writer import write_nest
-from acta_ray.spec.plan import Unit
+from acta_ray.compiler.nvrtc import Code
+from acta_ray.models.jam import Reuse
+from acta_ray.spec.plan import PlannedLaunch, Unit
 from acta_ray.spec.pragmas import pragmas, source_text
-from acta_ray.spec.snapshot import Snapshot
 
 MAX_COPIES = 256
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)")
@@ -28,11 +30,14 @@ _DIRECTIVE = re.compile(r"\s*#\s*(\w*)")
 class ParsedSource:
     """`factors`, everywhere here, follow `pragmas(files)`."""
 
-    def __init__(self, source: Path, files: Snapshot, flags: Sequence[str], unit: Unit) -> None:
+    def __init__(self, code: Code, unit: Unit) -> None:
         assert unit.jam
-        self._files, self._instances = files, unit.functions
-        self._pragmas = pragmas(files)
-        expansion = expand(source, files, unit.prelude, flags, unit.jam.compute_capability)
+        self._files, self._instances = code.files, unit.functions
+        self._pragmas, capability = pragmas(code.files), unit.jam.compute_capability
+        given = code.source, code.files, unit.prelude, code.flags, capability
+        expansion = expand(*given)
+        if foreign := wrongly_missed(code, expansion, capability):
+            expansion = expand(*given, foreign)
         self._syntax = Syntax(expansion)
         self._names = Names(self._syntax)
 
@@ -59,31 +64,29 @@ class ParsedSource:
                 )
         return done
 
-    def loads_per_result(self, factors: Sequence[int]) -> float | None:
-        """Summed over the nests that can be read, or None if none can."""
-        counts = []
+    def reuse(self, factors: Sequence[int], launches: Sequence[PlannedLaunch]) -> Reuse:
+        """Of the nests that can be read. Without `launches`, loops count as long."""
+        counts, remarks = [], []
         with suppress(Refusal):
             loops = self._loops([True] * len(factors))
-            waiting = [nest for nest in _nests(loops) if self._may_run(nest[0])]
+            waiting = [n for n in _nests(loops) if any(_runs(f, n[0]) for f in self._instances)]
             while waiting:
                 root, inner = waiting.pop()
                 chosen = {loop.start_byte: factors[loops[loop]] for loop in inner}
+                own = [launch for launch in launches if _runs(launch.function, root)]
                 try:
                     with self._bounded(root):
-                        counts.append(
-                            loads_per_result(
-                                read_nest(self._names, root, chosen, self._instances), chosen
-                            )
-                        )
+                        nest = read_nest(self._names, root, chosen, self._instances)
+                        iterations = most_iterations(self._names, root, chosen, own)
+                        counts.append(loads_per_result(nest, chosen, iterations))
                 except Refusal:
                     waiting += _nests({loop: loops[loop] for loop in inner[1:]})
-        return sum(counts) if counts else None
-
-    def _may_run(self, loop: Node) -> bool:
-        """False within a kernel that this compilation does not launch."""
-        launched = {each.partition("<")[0].rpartition(":")[2].strip() for each in self._instances}
-        kernels = (above for above in ancestors(loop) if "__global__" in words(above))
-        return all(launched & {each.name for each in declared_by(kernel)} for kernel in kernels)
+                    continue
+                for loop in inner:
+                    pragma = self._pragmas[loops[loop]]
+                    if idle := idleness(nest, loop.start_byte, chosen, iterations):
+                        remarks.append(f"{pragma.path.name}:{pragma.line}: {idle}")
+        return Reuse(sum(counts) if counts else None, tuple(remarks))
 
     @contextmanager
     def _bounded(self, root: Node) -> Iterator[None]:
@@ -142,6 +145,13 @@ class ParsedSource:
                 last, "the loop ends under an #if that begins within it; move the #endif up"
             )
         return first, last.line, column
+
+
+def _runs(function: str, loop: Node) -> bool:
+    """False if the loop is within another kernel."""
+    name = function.partition("<")[0].rpartition(":")[2].strip()
+    kernels = (above for above in ancestors(loop) if "__global__" in words(above))
+    return all(name in {each.name for each in declared_by(kernel)} for kernel in kernels)
 
 
 def _nests(loops: dict[Node, int]) -> Iterator[tuple[Node, list[Node]]]:

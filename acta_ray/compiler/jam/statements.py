@@ -4,6 +4,7 @@ A loop is known by the offset of its text. `varies` holds the jammed loops whose
 statement: it is written once for each combination of those, and shared by the rest.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -80,6 +81,7 @@ class Nest:
     accesses: list[Access] = field(default_factory=list)
     private: dict[Node, frozenset[int]] = field(default_factory=dict)  # each name's `varies`
     assumed_numbers: set[str] = field(default_factory=set)
+    halves: Sequence[str] = ()  # the classes that may stand for those numbers too
 
     @property
     def root(self) -> Loop:

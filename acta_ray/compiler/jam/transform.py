@@ -15,10 +15,10 @@ from acta_ray.compiler.jam.splice import spliced
 from acta_ray.compiler.nvrtc import Code, compile_unit
 from acta_ray.hardware.gpu import Gpu
 from acta_ray.hardware.occupancy import occupancy
-from acta_ray.models.jam import AUTO_FACTORS, Option, candidates, is_hopeless, judge
+from acta_ray.models.jam import AUTO_FACTORS, Factor, Option, Reuse, candidates, is_hopeless, judge
 from acta_ray.paths import cache_dir
 from acta_ray.records.outcome import Failure, Status
-from acta_ray.spec.plan import Unit
+from acta_ray.spec.plan import PlannedLaunch, Unit
 from acta_ray.spec.pragmas import AUTO, Jam
 from acta_ray.spec.snapshot import Snapshot
 
@@ -94,16 +94,19 @@ def chosen_factors(code: Code, unit: Unit) -> list[int]:
     return _filled(unit, (chosen or options[0]).factors)
 
 
-def loads_per_result(code: Code, unit: Unit) -> float | None:
+def reuse(code: Code, unit: Unit, launches: Sequence[PlannedLaunch] = ()) -> Reuse:
     try:
-        return _parsed(code, unit).loads_per_result(chosen_factors(code, unit))
+        return _parsed(code, unit).reuse(chosen_factors(code, unit), launches)
     except Refusal:
-        return None
+        return Reuse()
 
 
 @lru_cache(maxsize=16)
 def auto_options(code: Code, unit: Unit) -> tuple[Option, ...]:
-    """Compiles the unit for each choice of its `auto` factors."""
+    """Compiles the unit for each choice of its `auto` factors.
+
+    It knows no sizes, so that the binary which a sweep checked is the one that runs on any.
+    """
     jam = unit.jam
     assert jam
     gpu, options = Gpu.model_validate_json(jam.gpu), list[Option]()
@@ -117,18 +120,15 @@ def auto_options(code: Code, unit: Unit) -> tuple[Option, ...]:
             options.append(Option(choice, refusal=failure.reason))
             continue
         share = occupancy(gpu, jam.threads, resident(gpu, jam.threads, jam.shared_bytes, entry))
-        options.append(
-            Option(
-                choice, entry.registers, entry.spill_bytes, share, loads_per_result(code, settled)
-            )
-        )
+        loads = reuse(code, settled).loads_per_result
+        options.append(Option(choice, entry.registers, entry.spill_bytes, share, loads))
     return tuple(options)
 
 
-def _filled(unit: Unit, choice: Sequence[int]) -> list[int]:
+def _filled(unit: Unit, choice: Sequence[Factor]) -> list[int]:
     assert unit.jam
     left = iter(choice)
-    return [next(left) if factor == AUTO else int(factor) for factor in unit.jam.factors]
+    return [int(next(left) if factor == AUTO else factor) for factor in unit.jam.factors]
 
 
 def _parsed(code: Code, unit: Unit) -> "ParsedSource":
@@ -139,4 +139,4 @@ def _parsed(code: Code, unit: Unit) -> "ParsedSource":
 def _parse(code: Code, unit: Unit) -> "ParsedSource":
     from acta_ray.compiler.jam.source import ParsedSource
 
-    return ParsedSource(code.source, code.files, code.flags, unit)
+    return ParsedSource(code, unit)

@@ -16,6 +16,7 @@ _RESTRICT = {"__restrict__", "__restrict", "restrict"}
 _VECTOR = re.compile(
     r"(u?(?:char|short|int|long|longlong)|float|double|(?:__)?half|(?:__)?nv_bfloat16)([1-4])"
 )
+_HALVES = {"cuda_fp16.h": "__half", "cuda_bf16.h": "__nv_bfloat16"}
 _NUMBER_WORDS = {"signed", "unsigned", "char", "short", "int", "long", "double"}
 _WIDE = {"ptrdiff_t": "int64", "intptr_t": "int64", "uintptr_t": "uint64", "longlong": "int64"}
 
@@ -206,6 +207,16 @@ class Types:
             f.is_reference or innermost(f).is_volatile or f.kind in (Kind.UNKNOWN, Kind.LAID_OUT)
             for f in fields
         )
+
+    def plain_halves(self) -> list[str]:
+        """CUDA's 16-bit floats that are included, unless the source's operators could take one."""
+        for parameter in (p for each in self._names.operator_parameters.values() for p in each):
+            found = self.declared(parameter, parameter.child_by_field_name("declarator"), {})
+            is_vector = found.kind is Kind.VALUE and found.element
+            if not (found.is_arithmetic or is_vector or found.kind is Kind.RECORD):
+                return []
+        included = self._names.syntax.expansion.unread
+        return [name for header, name in _HALVES.items() if header in included]
 
     def field(self, whole: Type, name: str, bound: Mapping[Node, Type]) -> Type:
         if whole.kind is Kind.LAID_OUT:

@@ -1,6 +1,6 @@
 """Each variable's place, and its value where the nest cannot change it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,12 @@ from tree_sitter import Node
 
 from acta_ray.compiler.jam.memory import Home, Object, Place, Storage, Value
 from acta_ray.compiler.jam.mentions import Mentions, Use
-from acta_ray.compiler.jam.names import PARAMETERS, Declaration, template_parameters
+from acta_ray.compiler.jam.names import (
+    PARAMETERS,
+    Declaration,
+    declarator_chain,
+    template_parameters,
+)
 from acta_ray.compiler.jam.polynomial import Poly
 from acta_ray.compiler.jam.refusal import Refusal
 from acta_ray.compiler.jam.syntax import contains, quoted, words
@@ -47,7 +52,7 @@ class Variables:
             return found
         if found not in self._starts:
             kind = self._evaluator.types.of(found, self._evaluator.bound)
-            is_own = _home(found) is Home.LOCAL and not contains(self._root, found.node)
+            is_own = _home(found) is Home.LOCAL
             is_whole = not kind.is_reference and kind.kind not in (
                 Kind.ARRAY,
                 Kind.DEDUCED,
@@ -58,9 +63,17 @@ class Variables:
                 if is_own and (is_whole or (kind.kind is Kind.DEDUCED and kind.name))
                 else {}
             )
+            if contains(self._root, found.node) and not _are_loop_starts(found, starts):
+                starts = {}
             self._starts[found] = starts
         start = self._starts[found].get(name)
         return replace(found, start=start) if start else found
+
+    def is_only_an_index(self, variable: Declaration) -> bool:
+        """True of the `j` in `int j; for (j = 0; ...)`, which its loops declare again."""
+        if variable.declarator and not variable.start:
+            self.declaration(declarator_chain(variable.declarator)[-1])
+        return bool(self._starts.get(variable))
 
     def object_of(self, variable: Declaration, use: Node) -> Object:
         if variable not in self._objects:
@@ -156,12 +169,14 @@ class Variables:
         is_constant = found.is_const and not found.is_reference and not innermost(found).is_volatile
         home = _home(variable)
         home = Home.CONSTANT if home is Home.GLOBAL and is_constant else home
-        storage = Storage(name, home, variable)
+        is_sealed = home is Home.LOCAL and self.mentions.is_sealed(variable, found)
+        storage = Storage(name, home, variable, is_sealed=is_sealed)
         is_argument = variable.node.type in PARAMETERS and not variable.is_template_parameter
         self._objects[variable] = Object(found, anywhere(name))  # for `int x = x`
         value = None
         if is_argument and (found.is_reference or found.kind is Kind.LAID_OUT):
             home = Home.LAID_OUT if found.kind is Kind.LAID_OUT else Home.ARGUMENT
+            storage = replace(storage, is_reference=found.is_reference)
             self._objects[variable] = Object(found, Place(replace(storage, home=home)))
         elif is_argument or variable.is_template_parameter:
             self._objects[variable] = Object(found, Place(storage))
@@ -218,6 +233,11 @@ class Variables:
             moved = self._evaluator.arithmetic.opaque(INT, "moved", value.number)
             return replace(value, target=began.moved(moved.number))
         return replace(value, target=anywhere(quoted(node).strip("`")))
+
+
+def _are_loop_starts(variable: Declaration, starts: Mapping[Node, Node]) -> bool:
+    is_inert = not variable.initializer or variable.initializer.type == "number_literal"
+    return is_inert and all(s.parent and s.parent.type == "for_statement" for s in starts.values())
 
 
 def _home(variable: Declaration) -> Home:

@@ -181,7 +181,7 @@ class _Writer:
         trips, stride = loop.range.trips or 0, loop.range.step or 0
         with self._braces(node):
             for assumed in sorted(self._nest.assumed_numbers) if loop is self._nest.root else ():
-                self._say(node, _require_number(assumed))
+                self._say(node, _require_number(assumed, self._nest.halves))
             self._say(node, f"{start};")
             if loop.range.is_counted:  # so the compiler sees constants early, and shares more loads
                 end = (loop.range.start.constant or 0) + trips // factor * factor * stride
@@ -243,8 +243,9 @@ def _distinct(copies: Sequence[Copy], varies: frozenset[int]) -> list[Copy]:
     return list({tuple(copy.get(loop) for loop in varies): copy for copy in copies}.values())
 
 
-def _require_number(name: str) -> str:
+def _require_number(name: str, halves: Sequence[str]) -> str:
     tests = [f"!__is_{kind}({name})" for kind in ("class", "union", "enum")]
     tests.append(f"__is_trivially_constructible({name})")
     message = f"unroll_and_jam is refused: {name} is not a built-in number"
-    return f'static_assert({" && ".join(tests)}, "{message}");'
+    cases = [f"({' && '.join(tests)})", *(f"__is_base_of({name}, {half})" for half in halves)]
+    return f'static_assert({" || ".join(cases)}, "{message}");'
