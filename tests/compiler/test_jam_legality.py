@@ -4,6 +4,8 @@ import random
 import re
 import subprocess
 
+import pytest
+
 from acta_ray.compiler.jam import source
 from acta_ray.compiler.jam.polynomial import Poly, Symbol
 from acta_ray.compiler.jam.preprocess import expand
@@ -11,7 +13,7 @@ from acta_ray.compiler.jam.proof import is_at_least_zero
 from acta_ray.compiler.nvrtc import compile_unit
 from acta_ray.devices.emulator import host_compiler
 from tests.compiler import jam_generator
-from tests.compiler.jam_cases import HELPERS, ILLEGAL, LEGAL, SWAPPED
+from tests.compiler.jam_cases import BOTH, HELPERS, ILLEGAL, LEGAL, SWAPPED
 from tests.compiler.jam_support import SOURCE, Batch, code_of
 
 
@@ -35,6 +37,38 @@ def test_illegal_nests_are_refused_with_their_line_and_reason():
         if not (0 <= line <= body.count("\n") and reason in refusal.reason):
             wrong.append((body, str(refusal)))
     assert wrong == []
+
+
+def _keeper(member):
+    return f"struct Keep {{ const float* at; Keep() = default; {member} {{ at = &v; }} }};\n"
+
+
+BY_CONSTRUCTOR = _keeper("__device__ Keep(const float& v)")
+
+
+@pytest.mark.parametrize(
+    ("helpers", "leak"),
+    [
+        (BY_CONSTRUCTOR, "k = r[0];"),
+        (BY_CONSTRUCTOR, "k = Keep(s < 0 ? k : r[0]);"),
+        (BY_CONSTRUCTOR + "__device__ Keep operator+(Keep, Keep k) { return k; }", "k = k + r[0];"),
+        (_keeper("template <class T> __device__ Keep(T&& v)"), "auto& same = k; same = r[0];"),
+        (_keeper("__device__ void operator[](const float& v)"), "k[r[0]];"),
+        (_keeper("__device__ void operator,(const float& v)"), "k, r[0];"),
+    ],
+)
+def test_a_class_that_keeps_a_locals_address_unseals_it(helpers, leak):
+    nest = f"const float* v = k.at;\n{BOTH} r[i] += v[j];"
+    batch = Batch([f"float r[16]; Keep k; {s} {nest}" for s in (leak, "k.at = x;")], helpers)
+    assert "may alias" in batch.refusal(0).reason and batch.refusal(1) is None
+
+
+def test_a_size_that_a_constructor_can_change_is_not_trusted():
+    helpers = "struct Keep { int* at; Keep() = default; __device__ Keep(int& v) : at(&v) {} };"
+    nest = f"*k.at = 1;\n{BOTH} a[i * pitch + j] += x[i];"
+    bodies = [f"int pitch = m, other; Keep k; k = {name}; {nest}" for name in ("pitch", "other")]
+    batch = Batch(bodies, helpers)
+    assert SWAPPED in batch.refusal(0).reason and batch.refusal(1) is None
 
 
 def test_generated_nests_keep_every_bit_or_are_refused():

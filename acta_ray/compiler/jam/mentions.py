@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from tree_sitter import Node
 
+from acta_ray.compiler.jam.conversions import Conversions
 from acta_ray.compiler.jam.library import PURE
 from acta_ray.compiler.jam.names import (
     Declaration,
@@ -35,6 +36,7 @@ class Use(Enum):
 class Mentions:
     def __init__(self, names: Names, types: Types, function: Node) -> None:
         self._names, self._types = names, types
+        self._conversions = Conversions(names, types)
         self._nodes: dict[Declaration, list[Node]] = defaultdict(list)
         for node in descendants(part(function, "body")):
             found = names.variable(node)
@@ -58,11 +60,13 @@ class Mentions:
         if node.type == "call_expression":
             is_picker = standard_name(part(node, "function")) in _PICKERS
             return is_picker and self._use(node, REAL) is Use.ESCAPE
-        overloads = self._names.operator_parameters.get(operator(node), ())
+        symbol = _symbol(node)
+        overloads = self._names.operator_parameters.get(symbol, ())
         taken = (found for found in map(self._parameter, overloads) if found.is_reference)
-        return any(
-            operator(node) == "=" or found.kind not in (Kind.VALUE, Kind.RECORD) for found in taken
-        )
+        return any(symbol == "=" or found.kind not in (Kind.VALUE, Kind.RECORD) for found in taken)
+
+    def _is_overloaded_comma(self, node: Node) -> bool:
+        return node.type == "comma_expression" and "," in self._names.operator_parameters
 
     def fresh_starts(self, variable: Declaration, found: Type, loop: Node) -> dict[Node, Node]:
         """For each mention in the loop's body, the assignment there that begins its value.
@@ -99,6 +103,8 @@ class Mentions:
             return Use.ESCAPE
         for above in ancestors(node):
             is_first = above.named_children[0] == node
+            if self._conversions.may_bind(node, above) or self._is_overloaded_comma(above):
+                return Use.ESCAPE
             if above.type == "field_expression" and operator(above) == ".":
                 found = self._types.field(found, text(part(above, "field")), {})
             elif above.type == "subscript_expression" and found.kind is Kind.ARRAY:
@@ -140,7 +146,7 @@ class Mentions:
                 return _copied(self._types.declared(user.parent, user, {}))
             case "argument_list" if user.parent and user.parent.type == "call_expression":
                 return self._passed(part(user.parent, "function"), user.named_children.index(node))
-        symbol = "[]" if user.type == "subscript_argument_list" else operator(user)
+        symbol = _symbol(user)
         is_overloadable = not is_simple or self._has_changing_operator(symbol)
         is_read = user.type in (*_READERS, "assignment_expression")
         return Use.READ if is_read and not (is_overloadable and symbol) else Use.ESCAPE
@@ -171,6 +177,10 @@ class Mentions:
         taken = [each for found in overloads for each in parameters(found.node)[index : index + 1]]
         is_copied = taken and all(_copied(self._parameter(each)) is Use.READ for each in taken)
         return Use.READ if is_copied else Use.ESCAPE
+
+
+def _symbol(node: Node) -> str:
+    return "[]" if node.type == "subscript_argument_list" else operator(node)
 
 
 def _copied(receiver: Type) -> Use:
