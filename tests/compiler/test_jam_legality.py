@@ -51,6 +51,7 @@ BY_CONSTRUCTOR = _keeper("__device__ Keep(const float& v)")
     [
         (BY_CONSTRUCTOR, "k = r[0];"),
         (BY_CONSTRUCTOR, "k = Keep(s < 0 ? k : r[0]);"),
+        (BY_CONSTRUCTOR, "auto either = s < 0 ? k : r[0]; k.at = either.at;"),
         (BY_CONSTRUCTOR + "__device__ Keep operator+(Keep, Keep k) { return k; }", "k = k + r[0];"),
         (_keeper("template <class T> __device__ Keep(T&& v)"), "auto& same = k; same = r[0];"),
         (_keeper("__device__ void operator[](const float& v)"), "k[r[0]];"),

@@ -3,13 +3,13 @@
 Given `Keep(float& v)`, each of `keep = x`, `keep + x` and `c ? keep : x` can keep x's address.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tree_sitter import Node
 
 from acta_ray.compiler.jam.names import Names, last_name, parameters
 from acta_ray.compiler.jam.refusal import Refusal
-from acta_ray.compiler.jam.syntax import contains, descendants, part, text, words
+from acta_ray.compiler.jam.syntax import NAMES, contains, descendants, part, text, words
 from acta_ray.compiler.jam.types import Kind, Type, Types, innermost
 
 _MIXERS = (
@@ -20,8 +20,8 @@ _WRAPPERS = ("reference_wrapper", "ref", "cref")  # the standard library's, whos
 
 
 class Conversions:
-    def __init__(self, names: Names, types: Types) -> None:
-        self._names, self._types = names, types
+    def __init__(self, names: Names) -> None:
+        self._names, self._types = names, Types(names)
 
     def may_bind(self, operand: Node, user: Node) -> bool:
         """True if the source has such a class, and another operand may be more than numbers."""
@@ -54,11 +54,10 @@ class Conversions:
         return taken.is_reference or taken.kind is Kind.UNKNOWN
 
     def _is_wrapper(self, node: Node) -> bool:
-        is_name = node.type in ("identifier", "type_identifier")
-        return is_name and text(node) in _WRAPPERS and not self._names.lookup(node)
+        return node.type in NAMES and text(node) in _WRAPPERS and not self._names.lookup(node)
 
     def _may_name_a_class(self, node: Node) -> bool:
-        if node.type not in ("identifier", "type_identifier"):
+        if node.type not in NAMES:
             return False
         declared = (innermost(self._type(d.node, d.declarator)) for d in self._names.lookup(node))
         return self._is_wrapper(node) or not all(f.is_arithmetic or f.element for f in declared)
@@ -68,3 +67,9 @@ class Conversions:
             return self._types.declared(node, declarator, {})
         except Refusal:  # unreadable, which need not concern the nest
             return Type(Kind.UNKNOWN)
+
+
+@lru_cache(maxsize=1)
+def conversions_of(names: Names) -> Conversions:
+    """Shared by every reading of a source's nests, since it walks the whole source."""
+    return Conversions(names)

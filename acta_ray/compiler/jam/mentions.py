@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from tree_sitter import Node
 
-from acta_ray.compiler.jam.conversions import Conversions
+from acta_ray.compiler.jam.conversions import conversions_of
 from acta_ray.compiler.jam.library import PURE
 from acta_ray.compiler.jam.names import (
     Declaration,
@@ -36,7 +36,7 @@ class Use(Enum):
 class Mentions:
     def __init__(self, names: Names, types: Types, function: Node) -> None:
         self._names, self._types = names, types
-        self._conversions = Conversions(names, types)
+        self._conversions = conversions_of(names)
         self._nodes: dict[Declaration, list[Node]] = defaultdict(list)
         for node in descendants(part(function, "body")):
             found = names.variable(node)
